@@ -1,0 +1,1 @@
+"""Tetrachorics, limited-information factor analysis, rotation and parallel analysis."""

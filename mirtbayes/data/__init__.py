@@ -1,0 +1,1 @@
+"""Responses, file readers and scoring by key."""

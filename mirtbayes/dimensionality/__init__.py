@@ -1,0 +1,1 @@
+"""RLR, its bounds, the other indices, predictive checks and the verdict."""

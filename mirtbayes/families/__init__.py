@@ -1,0 +1,1 @@
+"""Item response functions with their priors, and simulation from them."""

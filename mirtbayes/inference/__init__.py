@@ -1,0 +1,1 @@
+"""The PyMC model and its fits: MAP, Laplace, ADVI and NUTS."""

@@ -1,0 +1,72 @@
+"""Finding one model's posterior mode, on rules that grow finer until they agree."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy import linalg
+
+from mirtbayes.inference.objective import Objective, Values
+from mirtbayes.inference.preconditioner import preconditioner
+from mirtbayes.inference.quasi_newton import Ascent
+from mirtbayes.likelihood.integration import pointwise_loglik
+from mirtbayes.likelihood.rules import TOP_LEVEL, choose_rule, posterior_precision
+
+_STEPS_PER_ROUND, _MOST_ROUNDS = 12, 60
+TOL0, TOL1 = 2e-3, 1e-3
+
+
+@dataclass(frozen=True)
+class Mode:
+    values: Values
+    loglik: float
+    converged: bool
+    integration_error: float  # how far the rule that found the mode is from the finer one that gave `loglik`
+    level: int
+
+
+class Search:
+    """A climb on the coarsest rule, which `finish` carries on to full accuracy when that is wanted."""
+
+    def __init__(self, objective: Objective, start: Values) -> None:
+        self.objective = objective
+        self._ascent = Ascent(objective.unconstrain(start), objective.without_rotation)
+        self._climb(0, TOL0)
+        self.rough = self._values
+        self.rough_loglik = float(self._ascent.current.pointwise @ objective.spec.patterns.weights)
+
+    def finish(self) -> Mode:
+        objective, patterns = self.objective, self.objective.spec.patterns
+        for level in range(1, TOP_LEVEL + 1):
+            at_rest = self._climb(level, TOL1 if objective.n_dims > 1 else TOL1 / 30)
+            curves = objective.curves(self._values)
+            finer = pointwise_loglik(curves, patterns, choose_rule(curves, patterns, level + 1))
+            gaps = finer - self._ascent.current.pointwise
+            # The sum can be small by luck; the root of the squares can't.
+            error = max(abs(gaps @ patterns.weights), np.sqrt(gaps**2 @ patterns.weights))
+            if confirmed := error < allowed_error(objective.n_dims, objective.spec.responses.size):
+                break
+        return Mode(self._values, float(finer @ patterns.weights), bool(at_rest and confirmed), float(error), level)
+
+    def _climb(self, level: int, tolerance: float) -> bool:
+        objective, ascent, patterns = self.objective, self._ascent, self.objective.spec.patterns
+        designed_for, at_rest = None, False
+        for _ in range(_MOST_ROUNDS):
+            self._values = objective.constrain(ascent.x)
+            curves = objective.curves(self._values)
+            precision = posterior_precision(curves, patterns.exposure)
+            if designed_for is None or linalg.eigvalsh(precision, designed_for)[-1] > 1.2:
+                designed_for, rule = precision, choose_rule(curves, patterns, level, precision)
+                scale = np.sqrt(objective.spec.responses.size / 2000)
+                ascent.aim_at(partial(objective, rule=rule), scale * (200 / rule.n_points if rule.n_points else 0.005))
+            elif at_rest:
+                return True
+            slack = 1 + 2000 / rule.n_points if rule.n_points else 1  # a noisy gradient can't be driven lower
+            at_rest = ascent.run(preconditioner(objective, self._values, precision), tolerance * slack, _STEPS_PER_ROUND)
+        self._values = objective.constrain(ascent.x)
+        return False
+
+
+def allowed_error(n_dims: int, size: float) -> float:
+    """Between successive rules. The finer one, which is reported, is several times closer to the truth."""
+    return (0.05, 0.15, 0.3, 0.3, 0.3, 1.0)[min(n_dims, 6) - 1] * max(1.0, np.sqrt(size / 5000))

@@ -1,0 +1,1 @@
+"""The marginal likelihood: integration rules, kernels and the PyTensor Ops."""

@@ -1,0 +1,219 @@
+"""The compensatory logistic model on points placed around each person's own posterior.
+
+The cost hardly grows with the number of dimensions. The points depend on the parameters alone.
+"""
+
+import numpy as np
+
+from mirtbayes.likelihood import lanes
+from mirtbayes.likelihood.lanes import WIDTH, allocate, load, spread, store
+from mirtbayes.likelihood.logistic_kernels import add_gradient, chance, knowing, logistic, score
+from mirtbayes.likelihood.moments import record_abilities
+from mirtbayes.likelihood.patterns import Patterns
+from mirtbayes.runtime.compilation import helper, kernel
+
+_PILOT_TILES = 2
+_LAPLACE_WORTH = 8.0  # in effective points, against the pilot's moments
+
+
+@helper
+def _cholesky(matrix: np.ndarray) -> None:
+    """In place, lower triangle. LAPACK's call overhead exceeds the work at this size."""
+    for m in range(len(matrix)):
+        for n in range(m + 1):
+            value = matrix[m, n]
+            for inner in range(n):
+                value -= matrix[m, inner] * matrix[n, inner]
+            matrix[m, n] = np.sqrt(max(value, 1e-12)) if m == n else value / matrix[n, n]
+
+
+@helper
+def _solve(factor: np.ndarray, vector: np.ndarray) -> None:
+    size = len(vector)
+    for m in range(size):
+        for n in range(m):
+            vector[m] -= factor[m, n] * vector[n]
+        vector[m] /= factor[m, m]
+    for m in range(size - 1, -1, -1):
+        for n in range(m + 1, size):
+            vector[m] -= factor[n, m] * vector[n]
+        vector[m] /= factor[m, m]
+
+
+@helper
+def _gather(items: np.ndarray, answers: np.ndarray, across: np.ndarray) -> int:
+    """Lay a person's items across the lanes: their parameters, then the responses. Returns the tiles used."""
+    n_rows, n_tiles = items.shape[1] + 1, (len(answers) + WIDTH - 1) // WIDTH
+    for row in range(n_tiles * n_rows):
+        store(across, row, spread(0.0))
+    for index in range(len(answers)):
+        first, lane = index // WIDTH * n_rows, index % WIDTH
+        for column in range(n_rows - 1):
+            across[first + column, lane] = items[answers[index] >> 1, column]
+        across[first + n_rows - 1, lane] = answers[index] & 1
+    return n_tiles
+
+
+@helper
+def _laplace(across: np.ndarray, n_tiles: int, mode: np.ndarray, covariance: np.ndarray, work: np.ndarray) -> None:
+    """Fisher scoring from the origin, with steps cut to what a logistic curve can be trusted for."""
+    n_dims = len(mode)
+    information, step = work[:n_dims], work[n_dims]
+    mode[:] = 0
+    for _ in range(8):
+        for m in range(n_dims):
+            step[m] = -mode[m]
+            for n in range(n_dims):
+                information[m, n] = m == n
+        for tile in range(n_tiles):
+            first = tile * (n_dims + 3)
+            logit = load(across, first + n_dims)
+            for m in range(n_dims):
+                logit += load(across, first + m) * mode[m]
+            known, unknown = logistic(logit)
+            right = known + unknown * load(across, first + n_dims + 1)
+            residual = (load(across, first + n_dims + 2) - right) * (known / right)
+            weight = (1.0 - right) * known * (known / right)
+            for m in range(n_dims):
+                step[m] += lanes.total(residual * load(across, first + m))
+                for n in range(m + 1):
+                    information[m, n] += lanes.total(weight * load(across, first + m) * load(across, first + n))
+        _cholesky(information)
+        _solve(information, step)
+        length = 0.0
+        for m in range(n_dims):
+            length += (step[m] * information[m, m]) ** 2
+        for m in range(n_dims):
+            mode[m] += step[m] / np.sqrt(1 + length / 16)
+        if length < 1e-2:
+            break
+    for m in range(n_dims):
+        covariance[m] = 0
+        covariance[m, m] = 1
+        _solve(information, covariance[m])
+
+
+@helper
+def _square_root(covariance: np.ndarray, points: np.ndarray, person: int, factor: np.ndarray) -> float:
+    """Fill `factor` and return its log-determinant.
+
+    It is mirrored in a plane of the person's own, so that those who share a point set err differently.
+    """
+    n_dims = len(factor)
+    for m in range(n_dims):
+        for n in range(n_dims):
+            factor[m, n] = covariance[m, n] if n <= m else 0
+    _cholesky(factor)
+    normal = points[person // WIDTH % len(points), :n_dims, person // 3 % WIDTH]
+    log_volume = length = 0.0
+    for m in range(n_dims):
+        log_volume += np.log(factor[m, m])
+        length += normal[m] ** 2
+    for m in range(n_dims):
+        along = 0.0
+        for n in range(n_dims):
+            along += factor[m, n] * normal[n]
+        for n in range(n_dims):
+            factor[m, n] -= 2 * along * normal[n] / length
+    return log_volume
+
+
+@helper
+def _weigh(
+    items: np.ndarray,
+    answers: np.ndarray,
+    centre: np.ndarray,
+    factor: np.ndarray,
+    points: np.ndarray,
+    n_tiles: int,
+    nodes: np.ndarray,
+    posterior: np.ndarray,
+) -> float:
+    """Place the points in `nodes`, fill their normalised `posterior`, and return their log mean weight."""
+    n_dims = len(centre)
+    top = np.float32(-1e30)
+    for tile in range(n_tiles):
+        joint = load(points, tile * (n_dims + 1) + n_dims)
+        for m in range(n_dims):
+            ability = spread(centre[m])
+            for n in range(n_dims):
+                ability += load(points, tile * (n_dims + 1) + n) * factor[m, n]
+            store(nodes, tile * n_dims + m, ability)
+            joint -= ability * ability * 0.5
+        product, power = spread(1.0), spread(0.0)
+        for index in range(len(answers)):
+            item = answers[index] >> 1
+            known, unknown = knowing(items, item, nodes, tile)
+            product *= chance(known, unknown, items[item, n_dims + 1], answers[index] & 1)
+            power += lanes.exponent(product)
+            product = lanes.mantissa(product)
+        joint += lanes.log(product) + power * lanes.LN2
+        store(posterior, tile, joint)
+        top = max(top, lanes.largest(joint))
+    mass = 0.0
+    for tile in range(n_tiles):
+        weight = lanes.exp(load(posterior, tile) - top)
+        store(posterior, tile, weight)
+        mass += lanes.total(weight)
+    for tile in range(n_tiles):
+        store(posterior, tile, load(posterior, tile) * (1 / mass))
+    return top + np.log(mass / (n_tiles * WIDTH))
+
+
+@kernel
+def integrate(
+    items: np.ndarray, points: np.ndarray, block: Patterns, first: int, differentiate: bool, summary: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each person's log-likelihood and the gradient over lanes. Fills `summary` unless it is empty.
+
+    `points` is [set, tile * (n_dims + 1), lane]: coordinates, then minus their log-density.
+    """
+    starts, fragments, cells, weights, _ = block
+    n_dims = items.shape[1] - 2
+    n_tiles = points.shape[1] // (n_dims + 1)
+    loglik, sums = np.empty(len(weights)), allocate(items.size)
+    sums[:] = 0
+    nodes, posterior, scratch = allocate(n_tiles * n_dims), allocate(n_tiles), allocate(1)
+    buffer, centre = np.empty(len(items), np.int64), np.empty(n_dims)
+    covariance, factor = np.empty((n_dims, n_dims)), np.empty((n_dims, n_dims))
+    work, pilot = np.empty((n_dims + 1, n_dims)), np.empty((1, n_dims + 3, n_dims))
+    across = allocate((len(items) // WIDTH + 1) * (n_dims + 3))
+    for person in range(len(weights)):
+        n_answers = 0
+        for index in range(starts[person], starts[person + 1]):
+            for position in range(cells.shape[1]):
+                if cells[fragments[index], position] >= 0:
+                    buffer[n_answers] = cells[fragments[index], position]
+                    n_answers += 1
+        answers = buffer[:n_answers]
+        _laplace(across, _gather(items, answers, across), centre, covariance, work)
+        # A skewed posterior is served better by its mean and covariance, so pilots refine the mode's.
+        n_pilots = 1 if n_tiles < 8 else 2
+        for stage in range(n_pilots + 1):
+            log_volume = _square_root(covariance, points, first + person, factor)
+            used = n_tiles if stage == n_pilots else max(_PILOT_TILES, n_tiles >> 3)
+            own = points[(first + person + 41 * (n_pilots - stage)) % len(points)]
+            loglik[person] = log_volume + _weigh(items, answers, centre, factor, own, used, nodes, posterior)
+            if stage < n_pilots:
+                pilot[:] = 0
+                squares = 0.0
+                for tile in range(used):
+                    record_abilities(nodes, tile, load(posterior, tile), pilot, 0, scratch)
+                    squares += lanes.total(load(posterior, tile) * load(posterior, tile))
+                trust = 1 / (1 + _LAPLACE_WORTH * squares)
+                for m in range(n_dims):
+                    centre[m] += trust * (pilot[0, n_dims, m] - centre[m])
+                    for n in range(m + 1):
+                        found = pilot[0, m, n] - pilot[0, n_dims, m] * pilot[0, n_dims, n]
+                        covariance[m, n] += trust * (found - covariance[m, n])
+        for tile in range(n_tiles):
+            if len(summary):
+                record_abilities(nodes, tile, load(posterior, tile), summary, person, scratch)
+            if differentiate:
+                share = load(posterior, tile) * weights[person]
+                for index in range(n_answers):
+                    item = buffer[index] >> 1
+                    known, unknown = knowing(items, item, nodes, tile)
+                    by_logit, by_guessing = score(known, unknown, items[item, n_dims + 1], buffer[index] & 1)
+                    add_gradient(sums, item, share * by_logit, share * by_guessing, nodes, tile, n_dims)
+    return loglik, sums

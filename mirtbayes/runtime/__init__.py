@@ -1,0 +1,1 @@
+"""What every layer needs from the process: compiled code, threads, progress and safe writes."""

@@ -1,0 +1,66 @@
+"""Spreading kernels, which release the GIL, over the cores."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+
+import joblib
+from threadpoolctl import ThreadpoolController
+
+_serial = ContextVar("serial", default=False)
+_count_cores = cache(joblib.cpu_count)
+
+
+def n_threads() -> int:
+    """Every core the process may use, unless MIRTBAYES_THREADS or OMP_NUM_THREADS says otherwise."""
+    if _serial.get():
+        return 1
+    asked = os.environ.get("MIRTBAYES_THREADS") or os.environ.get("OMP_NUM_THREADS") or ""
+    return max(1, int(asked)) if asked.isdigit() else _count_cores()
+
+
+@contextmanager
+def single_thread() -> Iterator[None]:
+    """For callers that are already one of several workers."""
+    token = _serial.set(True)
+    try:
+        yield
+    finally:
+        _serial.reset(token)
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def quiet_blas() -> Iterator[None]:
+    """Our matrices are small, and idle BLAS threads spin on the cores that the kernels need."""
+    with _blas().limit(limits=1):
+        yield
+
+
+@cache
+def _pool(size: int, process: int) -> ThreadPoolExecutor:
+    # Keyed by process, because threads don't survive a fork.
+    return ThreadPoolExecutor(size, thread_name_prefix="mirtbayes")
+
+
+def thread_map[T, R](work: Callable[[T], R], tasks: Sequence[T]) -> Iterable[R]:
+    """Results in order. Tasks that have not begun are dropped on Ctrl-C."""
+    size = n_threads()
+    if size == 1 or len(tasks) == 1:
+        return map(work, tasks)
+    return _pool(size, os.getpid()).map(_alone(work), tasks)
+
+
+def _alone[T, R](work: Callable[[T], R]) -> Callable[[T], R]:
+    def run(task: T) -> R:
+        with single_thread():  # a pool thread that waited for the pool would deadlock
+            return work(task)
+
+    return run
