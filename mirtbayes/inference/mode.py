@@ -13,7 +13,7 @@ from mirtbayes.likelihood.integration import pointwise_loglik
 from mirtbayes.likelihood.rules import TOP_LEVEL, choose_rule, posterior_precision
 
 _STEPS_PER_ROUND, _MOST_ROUNDS = 12, 60
-TOL0, TOL1 = 2e-3, 1e-3
+_ROUGH_GAIN, _FINAL_GAIN = 2e-3, 1e-3  # log density still expected when a climb stops
 
 
 @dataclass(frozen=True)
@@ -31,14 +31,14 @@ class Search:
     def __init__(self, objective: Objective, start: Values) -> None:
         self.objective = objective
         self._ascent = Ascent(objective.unconstrain(start), objective.without_rotation)
-        self._climb(0, TOL0)
+        self._climb(0, _ROUGH_GAIN)
         self.rough = self._values
         self.rough_loglik = float(self._ascent.current.pointwise @ objective.spec.patterns.weights)
 
     def finish(self) -> Mode:
         objective, patterns = self.objective, self.objective.spec.patterns
         for level in range(1, TOP_LEVEL + 1):
-            at_rest = self._climb(level, TOL1 if objective.n_dims > 1 else TOL1 / 30)
+            at_rest = self._climb(level, _FINAL_GAIN if objective.n_dims > 1 else _FINAL_GAIN / 30)
             curves = objective.curves(self._values)
             finer = pointwise_loglik(curves, patterns, choose_rule(curves, patterns, level + 1))
             gaps = finer - self._ascent.current.pointwise

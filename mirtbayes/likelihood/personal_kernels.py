@@ -12,7 +12,7 @@ from mirtbayes.likelihood.moments import record_abilities
 from mirtbayes.likelihood.patterns import Patterns
 from mirtbayes.runtime.compilation import helper, kernel
 
-_PILOT_TILES = 2
+_MOST_PILOTS, _PILOT_TILES = 4, 2
 _LAPLACE_WORTH = 8.0  # in effective points, against the pilot's moments
 
 
@@ -125,6 +125,7 @@ def _weigh(
     centre: np.ndarray,
     factor: np.ndarray,
     points: np.ndarray,
+    first_set: int,
     n_tiles: int,
     nodes: np.ndarray,
     posterior: np.ndarray,
@@ -133,11 +134,12 @@ def _weigh(
     n_dims = len(centre)
     top = np.float32(-1e30)
     for tile in range(n_tiles):
-        joint = load(points, tile * (n_dims + 1) + n_dims)
+        row = (first_set * points.shape[1] + tile * (n_dims + 1)) % (len(points) * points.shape[1])
+        joint = load(points, row + n_dims)
         for m in range(n_dims):
             ability = spread(centre[m])
             for n in range(n_dims):
-                ability += load(points, tile * (n_dims + 1) + n) * factor[m, n]
+                ability += load(points, row + n) * factor[m, n]
             store(nodes, tile * n_dims + m, ability)
             joint -= ability * ability * 0.5
         product, power = spread(1.0), spread(0.0)
@@ -173,7 +175,9 @@ def integrate(
     n_tiles = points.shape[1] // (n_dims + 1)
     loglik, sums = np.empty(len(weights)), allocate(items.size)
     sums[:] = 0
-    nodes, posterior, scratch = allocate(n_tiles * n_dims), allocate(n_tiles), allocate(1)
+    nodes, posterior, scratch = allocate(_MOST_PILOTS**2 * n_tiles * n_dims), allocate(_MOST_PILOTS**2 * n_tiles), allocate(1)
+    # Right answers may be luck, which the curvature at the mode doesn't show: start nearer the prior.
+    doubt, usual = 0.25 * items[:, -1].mean(), 1.4 + 0.2 * n_dims
     buffer, centre = np.empty(len(items), np.int64), np.empty(n_dims)
     covariance, factor = np.empty((n_dims, n_dims)), np.empty((n_dims, n_dims))
     work, pilot = np.empty((n_dims + 1, n_dims)), np.empty((1, n_dims + 3, n_dims))
@@ -187,26 +191,36 @@ def integrate(
                     n_answers += 1
         answers = buffer[:n_answers]
         _laplace(across, _gather(items, answers, across), centre, covariance, work)
-        # A skewed posterior is served better by its mean and covariance, so pilots refine the mode's.
-        n_pilots = 1 if n_tiles < 8 else 2
-        for stage in range(n_pilots + 1):
-            log_volume = _square_root(covariance, points, first + person, factor)
-            used = n_tiles if stage == n_pilots else max(_PILOT_TILES, n_tiles >> 3)
-            own = points[(first + person + 41 * (n_pilots - stage)) % len(points)]
-            loglik[person] = log_volume + _weigh(items, answers, centre, factor, own, used, nodes, posterior)
-            if stage < n_pilots:
-                pilot[:] = 0
-                squares = 0.0
-                for tile in range(used):
-                    record_abilities(nodes, tile, load(posterior, tile), pilot, 0, scratch)
-                    squares += lanes.total(load(posterior, tile) * load(posterior, tile))
-                trust = 1 / (1 + _LAPLACE_WORTH * squares)
-                for m in range(n_dims):
-                    centre[m] += trust * (pilot[0, n_dims, m] - centre[m])
-                    for n in range(m + 1):
-                        found = pilot[0, m, n] - pilot[0, n_dims, m] * pilot[0, n_dims, n]
-                        covariance[m, n] += trust * (found - covariance[m, n])
-        for tile in range(n_tiles):
+        for m in range(n_dims):
+            for n in range(n_dims):
+                covariance[m, n] += doubt * ((m == n) - covariance[m, n])
+        # Pilots move the points to the posterior's mean and covariance. Nearly all of the error comes from
+        # the few persons whose weights stay uneven, so they get more points. That is decided before the
+        # last pass: judging it by its own weights would bias it.
+        used, last = max(_PILOT_TILES, n_tiles >> 3), False
+        for stage in range(_MOST_PILOTS + 1):
+            loglik[person] = _square_root(covariance, points, first + person, factor)
+            loglik[person] += _weigh(items, answers, centre, factor, points, first + person + 41 * stage, used, nodes, posterior)
+            if last:
+                break
+            squares = 0.0
+            for tile in range(used):
+                squares += lanes.total(load(posterior, tile) * load(posterior, tile))
+            pilot[:] = 0
+            for tile in range(used):
+                record_abilities(nodes, tile, load(posterior, tile), pilot, 0, scratch)
+            trust = 1 / (1 + _LAPLACE_WORTH * squares)
+            for m in range(n_dims):
+                centre[m] += trust * (pilot[0, n_dims, m] - centre[m])
+                for n in range(m + 1):
+                    found = pilot[0, m, n] - pilot[0, n_dims, m] * pilot[0, n_dims, n]
+                    covariance[m, n] += trust * (found - covariance[m, n])
+            unevenness = squares * used * WIDTH / usual
+            if stage > 0 and (unevenness < 1 or stage == _MOST_PILOTS - 1):
+                used, last = n_tiles * stage**2, True
+            elif stage > 0:
+                used = min(2 * used, _MOST_PILOTS * n_tiles)
+        for tile in range(used):
             if len(summary):
                 record_abilities(nodes, tile, load(posterior, tile), summary, person, scratch)
             if differentiate:

@@ -76,10 +76,10 @@ def choose_rule(curves: Curves, patterns: Patterns, level: float, precision: np.
 
     if isinstance(curves, LogisticCurves):
         n_points = PERSONAL_POINTS[min(int(np.ceil(level)), TOP_LEVEL)]
-        # Measured nanoseconds a person; the lattice's exact gradient is worth half as much again.
+        # Measured nanoseconds a person; the lattice is the surer rule, above all with guessing.
         lattice_cost = 0.04 * n_nodes * ((len(patterns.fragments) + patterns.cells.size) / len(patterns.weights) + 4)
         personal_cost = patterns.exposure.sum() * (0.7 * n_points + 50)
-        if n_dims > 2 and (lattice_cost > 1.5 * personal_cost or n_nodes * n_items > _MAX_TABLE):
+        if n_dims > 2 and (lattice_cost > (6 if curves.guessing.any() else 2.5) * personal_cost or n_nodes * n_items > _MAX_TABLE):
             return personal_rule(n_points)
     if n_nodes * n_items > 2 * _MAX_TABLE:
         raise DataError(
@@ -132,7 +132,7 @@ def personal_points(n_dims: int, n_points: int, guessing: bool) -> np.ndarray:
     normal = special.ndtri(((sobol ^ rng.integers(2**bits, size=(n_sets, 1, n_dims))) + 0.5) / 2**bits)
     normal = np.stack([normal, -normal], axis=2).reshape(n_sets, n_points, n_dims)
     squares = normal**2
-    tails = 0.07 if guessing else 0.03  # a person who may have guessed has the prior's lower tail
+    tails = 0.12 if guessing else 0.03  # a person who may have guessed has the prior's lower tail
     stretched = normal * (1 + tails * squares)
     surprise = (0.5 * squares + np.log1p(3 * tails * squares)).sum(axis=2)
     # Make each set exact for a normal posterior: that error would be common to all who share the set.

@@ -1,0 +1,30 @@
+"""Estrella's R², Kao's RLR and G², from marginal log-likelihoods."""
+
+import numpy as np
+from scipy import special
+
+from mirtbayes.data.responses import Responses, distinct_rows
+
+
+def independence_loglik(responses: Responses) -> float:
+    tallies = responses.tallies
+    return float(special.xlogy(tallies, tallies / tallies.sum(axis=0)).sum())
+
+
+def estrella_r2(loglik: np.ndarray, independence: float, size: float) -> np.ndarray:
+    return 1 - (loglik / independence) ** (-2 * independence / size)
+
+
+def rlr(loglik: np.ndarray | float, g2_diff: np.ndarray | float, independence: float) -> np.ndarray:
+    """RLR when one more dimension gains `g2_diff`. At the null's upper quantile, that is RLR's lower bound."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.log(loglik / independence) / np.log(np.maximum((loglik + g2_diff / 2) / independence, 0))
+
+
+def saturated(responses: Responses) -> tuple[float, float]:
+    """The log-likelihood and free cells of the model that fits each missingness pattern's table exactly."""
+    values, weights, _ = responses.collapsed
+    first, group = distinct_rows(values >= 0)
+    loglik = special.xlogy(weights, weights / np.bincount(group, weights)[group]).sum()
+    with np.errstate(over="ignore"):
+        return float(loglik), float((np.exp2((values[first] >= 0).sum(axis=1)) - 1).sum())
