@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from mirtbayes.data.errors import DataError
+from mirtbayes.data.tokens import label
 
 MISSING = -1
 
@@ -38,6 +40,7 @@ class Responses:
     weight_kind: str = "frequency"  # or "sampling", or "unknown" for whole numbers that could be either
     n_options: tuple[int, ...] | None = None
     findings: tuple[Finding, ...] = ()
+    sources: tuple[Path, ...] = ()  # the files read, which no output may overwrite
 
     @classmethod
     def of(cls, values: np.ndarray, weights: np.ndarray | None = None) -> Self:
@@ -66,6 +69,13 @@ class Responses:
         return round(self.size) if self.weight_kind == "frequency" else len(self.values)
 
     @property
+    def person_labels(self) -> np.ndarray:
+        """Whole numbers or text, as files and ArviZ can hold them."""
+        if isinstance(self.persons.dtype, np.dtype) and self.persons.dtype.kind in "iu":
+            return self.persons.to_numpy()
+        return np.array([label(person) for person in self.persons], str)
+
+    @property
     def size(self) -> float:
         """The N of every formula: the sum of the weights."""
         return float(self.weights.sum())
@@ -78,6 +88,10 @@ class Responses:
     def tallies(self) -> np.ndarray:
         """Weighted numbers of wrong and of right answers, [2, item]."""
         return np.array([np.einsum("i,ij->j", self.weights, self.values == score) for score in (0, 1)])
+
+    @cached_property
+    def pair_counts(self) -> np.ndarray:
+        return pair_counts(self.values, self.weights)
 
     @property
     def proportion_correct(self) -> np.ndarray:
@@ -92,10 +106,14 @@ class Responses:
         """Distinct patterns from low scores to high, in an order that ignores the input's."""
         first, group = distinct_rows(np.hstack([self.values == 1, self.observed]))
         distinct = self.values[first]
-        order = np.argsort(np.einsum("ij,j->i", distinct, np.exp(self.proportion_correct / 10)), kind="stable")
+        order = np.argsort(
+            np.einsum("ij,j->i", distinct, np.exp(self.proportion_correct / 10)), kind="stable"
+        )
         return Collapsed(distinct[order], np.bincount(group, self.weights)[order], np.argsort(order)[group])
 
-    def take(self, persons: np.ndarray | slice = slice(None), items: np.ndarray | slice = slice(None)) -> Self:
+    def take(
+        self, persons: np.ndarray | slice = slice(None), items: np.ndarray | slice = slice(None)
+    ) -> Self:
         kept = np.arange(self.n_items)[items]
         return replace(
             self,
@@ -147,14 +165,37 @@ class Responses:
         if numbers.shape == (len(self.columns),):
             return numbers[pd.Index(self.columns).get_indexer(self.items)]
         if numbers.shape not in ((), (self.n_items,)):
-            raise DataError(f"{name} has {numbers.size} values for {len(self.columns)} items. Give one, or one each.")
+            raise DataError(
+                f"{name} has {numbers.size} values for {len(self.columns)} items. Give one, or one each."
+            )
         return np.broadcast_to(numbers, self.n_items).copy()
+
+
+def pair_counts(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Every pair's weighted 2x2 table: [answer to i, answer to j, i, j]."""
+    n_items = values.shape[1]
+    complete, unweighted = values.min() >= 0, (weights == 1).all()
+    products = np.zeros((n_items * (2 - complete),) * 2)
+    for first in range(0, len(values), 8192):
+        block = values[first : first + 8192]
+        flags = block == 0 if complete else np.hstack([block == 0, block == 1])
+        flags = (
+            flags.astype(np.float32) if unweighted else flags * np.sqrt(weights[first : first + 8192, None])
+        )
+        products += flags.T @ flags
+    if not complete:
+        return products.reshape(2, n_items, 2, n_items).transpose(0, 2, 1, 3)
+    only_first = np.diag(products)[:, None] - products
+    neither = weights.sum() - products - only_first - only_first.T
+    return np.maximum([[products, only_first], [only_first.T, neither]], 0)
 
 
 def distinct_rows(flags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Where each distinct row of a boolean matrix first stands, and each row's group."""
     packed = np.ascontiguousarray(np.packbits(flags, axis=1))
-    _, first, group = np.unique(packed.view(f"S{packed.shape[1]}")[:, 0], return_index=True, return_inverse=True)
+    _, first, group = np.unique(
+        packed.view(f"S{packed.shape[1]}")[:, 0], return_index=True, return_inverse=True
+    )
     return first, group
 
 

@@ -1,0 +1,41 @@
+"""Finding the header and the body among rows of cells as people lay them out."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from mirtbayes.data.errors import DataError
+from mirtbayes.data.tokens import label, token
+
+
+def is_remark(row: Sequence[Any], width: int) -> bool:
+    """A blank row, or a title or footnote: a few cells, with words in them."""
+    filled = [text for text in map(token, row) if text]
+    wordy = any(len(text) > 2 and not text.lstrip("-").replace(".", "").isdigit() for text in filled)
+    only_an_id = len(filled) > 1 and all(len(text) <= 2 for text in filled[1:])
+    return not any(map(label, row)) or (
+        wordy and not only_an_id and 2 * len(filled) <= width and len(filled) < 4
+    )
+
+
+def find_header(rows: Sequence[Sequence[Any]]) -> tuple[list[str] | None, int]:
+    """The column names, if there are any, and the index of the first row of data."""
+    width = max((sum(bool(label(cell)) for cell in row) for row in rows), default=0)
+    first = next((index for index, row in enumerate(rows) if not is_remark(row, width)), None)
+    if first is None:
+        raise DataError("The table is empty. It needs a row for each person and a column for each item.")
+    body = [[token(cell) for cell in row] for row in rows[first + 1 :]]
+    vocabulary = {text for row in body for text in row}
+    # IDs and the like differ on every row, so they say nothing about whether the first row is a header.
+    telling = [
+        text
+        for column, text in enumerate(map(token, rows[first]))
+        if text
+        and (len(body) < 4 or 2 * len({row[column] for row in body if column < len(row)}) <= len(body) + 2)
+    ]
+    strangers = sum(text not in vocabulary and text not in ("0", "1") for text in telling)
+    named = (
+        not telling or 2 * strangers > len(telling) or (strangers > 0 and len(set(telling)) == len(telling))
+    )
+    if named and any(token(cell) not in ("", "0", "1") for cell in rows[first]):
+        return [label(cell) for cell in rows[first]], first + 1
+    return None, first

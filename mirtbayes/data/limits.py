@@ -1,0 +1,21 @@
+"""The largest inputs, refused before any work is done on them."""
+
+from mirtbayes.data.errors import DataError
+
+MAX_PERSONS = 10_000_000
+MAX_ITEMS = 2_000
+MAX_CELLS = 1_000_000_000
+MAX_FILE_BYTES = 4 * 2**30
+
+
+def check_size(n_persons: int, n_items: int) -> None:
+    if n_items > MAX_ITEMS:
+        raise DataError(
+            f"There are {n_items:,} items and the limit is {MAX_ITEMS:,}. Choose some with items= (--items), "
+            "or transpose the table if its columns are persons."
+        )
+    if n_persons > MAX_PERSONS or n_persons * n_items > MAX_CELLS:
+        raise DataError(
+            f"{n_persons:,} persons x {n_items:,} items is past the limit of {MAX_PERSONS:,} persons and "
+            f"{MAX_CELLS:,} cells. Use a random sample of the persons."
+        )

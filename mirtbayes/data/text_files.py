@@ -1,0 +1,146 @@
+"""Delimited text, and the fixed-width response strings of TESTFACT and BILOG."""
+
+import csv
+import io
+from collections import Counter
+from itertools import islice
+from pathlib import Path
+
+import charset_normalizer
+import numpy as np
+import pandas as pd
+
+from mirtbayes.data.errors import DataError
+from mirtbayes.data.layout import find_header, is_remark
+from mirtbayes.data.limits import MAX_ITEMS, check_size
+from mirtbayes.data.tokens import token
+
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252", "cp1251"]
+_SEPARATORS = "\t;|,"  # the comma last, since it may be a decimal mark
+_HEAD = 200
+
+
+def read_text(path: Path, encoding: str | None = None) -> str:
+    match = charset_normalizer.from_path(
+        path, cp_isolation=[encoding] if encoding else _ENCODINGS, threshold=1.0
+    ).best()
+    if match is None:
+        raise DataError(f"{path.name} is not text in a usual encoding. Name it with encoding= (--encoding).")
+    return str(match).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def split_lines(lines: list[str]) -> tuple[str, list[list[str]]]:
+    """The separator that cuts most lines alike, a space if none does, and the lines' cells."""
+    for separator in _SEPARATORS:
+        rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+        widths = [len(row) for row in rows if row]
+        if 2 * sum(width > 1 for width in widths) > len(widths):
+            return separator, rows
+    return " ", list(csv.reader((line.strip() for line in lines), delimiter=" ", skipinitialspace=True))
+
+
+def read_table(path: Path, encoding: str | None, id_width: int | None, whole: bool) -> pd.DataFrame:
+    """`whole` says that every column and row will be used, so the limits can be applied before parsing."""
+    text = read_text(path, encoding)
+    head = text.split("\n", _HEAD)[:_HEAD]
+    separator, rows = split_lines(head)
+    if id_width is not None or (separator == " " and _holds_strings(rows)):
+        return _read_strings(text.split("\n"), id_width)
+    names, first = find_header(rows)
+    widths = Counter(len(row) for row in rows[first:] if any(row))
+    if not widths:
+        raise DataError(f"{path.name} has a header and no rows. It needs a row for each person.")
+    width = widths.most_common(1)[0][0]
+    if names and len(names) == width - 1 and any(row[-1].strip() for row in rows[first:] if row):
+        names = ["", *names]  # R writes no name above its row names
+    n_lines = text.count("\n") + (not text.endswith("\n"))
+    if whole:
+        check_size(n_lines - first, width - 1 if width == MAX_ITEMS + 1 else width)
+    if separator == " " or text.count(separator) != n_lines * (width - 1):
+        text = _even_rows(text, separator, first, width, path)
+        separator, first = ",", 0
+    try:
+        table = pd.read_csv(
+            io.BytesIO(text.encode()),
+            sep=separator,
+            header=None,
+            skiprows=first,
+            names=range(width),
+            index_col=False,
+            skipinitialspace=True,
+            low_memory=True,
+            dtype={0: str}
+            if any(row and row[0].startswith("0") and row[0][1:].isdigit() for row in rows[first:])
+            else None,
+        )
+    except pd.errors.ParserError as error:
+        raise DataError(f"{path.name} can't be read as a table: {error}") from error
+    if names and any(names[width:]):
+        raise DataError(f"{path.name} has {len(names)} names in its header but {width} cells in its rows.")
+    return table.set_axis((names + [""] * width)[:width], axis=1) if names else table
+
+
+def _even_rows(text: str, separator: str, first: int, width: int, path: Path) -> str:
+    """The body as CSV, without footnotes. A row of another width may have slipped, so it is refused."""
+    lines = (line.strip(" ") + "\n" for line in text.split("\n"))
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    output = io.StringIO()
+    writer = csv.writer(output, lineterminator="\n")
+    for row in islice(reader, first, None):
+        if len(row) >= width and not "".join(row[width:]).strip():
+            writer.writerow(row[:width])
+        elif not is_remark(row, width) and "".join(row).strip("\x1a"):
+            raise DataError(
+                f"Line {reader.line_num} of {path.name} has {len(row)} cells where the others have {width}. "
+                "Give every row a cell for each column, empty where the answer is missing."
+            )
+    return output.getvalue()
+
+
+def _holds_strings(rows: list[list[str]]) -> bool:
+    """Whether most lines have a run of answers with nothing between them, after any ID."""
+    runs = [
+        max(
+            (
+                len(cell)
+                for cell in row[len(row) > 1 :]
+                if token(cell) not in ("", "0", "1") or cell.isdigit()
+            ),
+            default=0,
+        )
+        for row in rows
+        if row
+    ]
+    spaced = [len(row) for row in rows if row]
+    return (
+        bool(runs)
+        and np.median(runs) > 2
+        and np.median(runs) >= np.median(spaced) - 1 > -1
+        and not _is_long_format(rows)
+    )
+
+
+def _is_long_format(rows: list[list[str]]) -> bool:
+    return all(len(row) == 3 and len(row[2]) <= 2 for row in rows[1:] if row)
+
+
+def _read_strings(lines: list[str], id_width: int | None) -> pd.DataFrame:
+    lines = [line for line in lines if line.strip()]
+    width = max(map(len, lines), default=0)
+    check_size(len(lines), min(width, MAX_ITEMS) if width <= 2 * MAX_ITEMS else width)
+    grid = np.array([line.ljust(width) for line in lines]).view("U1").reshape(len(lines), width)
+    used = (grid != " ").any(axis=0)
+    if id_width is None:
+        # An ID is a first field, set off by a blank column, that is unlike the answers or counts upward.
+        start = int(used.argmax())
+        gap = start + int(np.append(~used[start:], True).argmax())
+        ids = [line[:gap].strip() for line in lines]
+        unlike = not set("".join(ids)) <= set("".join(line[gap:] for line in lines))
+        rising = ids == sorted(set(ids))
+        id_width = gap if used[gap:].any() and (unlike or rising) else 0
+    table = pd.DataFrame(grid[:, id_width:][:, used[id_width:]])
+    if id_width:
+        table = table.set_axis([f"item{number + 1}" for number in table.columns], axis=1)
+        table.insert(0, "id", [line[:id_width].strip() for line in lines])
+    table.attrs["hint"] = "If each line starts with an ID, give its width with id_width= (--id-width)."
+    return table

@@ -1,0 +1,54 @@
+"""One spelling for each cell value, however it was typed or stored."""
+
+import unicodedata
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+BLANK = ""
+_BLANKS = {"", ".", "-", "NA", "N/A", "#N/A", "NAN", "NULL", "NONE", "<NA>", "#NULL!"}
+_TRUTHS = dict.fromkeys(("TRUE", "WAHR", "VRAI", "VERDADERO", "CORRECT", "RIGHT"), "1") | dict.fromkeys(
+    ("FALSE", "FALSCH", "FAUX", "FALSO", "INCORRECT", "WRONG"), "0"
+)
+
+
+def label(value: Any) -> str:
+    """A name as text. Spreadsheets turn a typed 7 into 7.0."""
+    if isinstance(value, float | np.floating):
+        return "" if np.isnan(value) else str(int(value)) if value.is_integer() else str(value)
+    return (
+        ""
+        if value is None or value is pd.NA
+        else unicodedata.normalize("NFC", str(value)).strip().strip("\ufeff\u200b")
+    )
+
+
+def token(value: Any) -> str:
+    text = label(value).upper()
+    if text in _BLANKS:
+        return BLANK
+    try:
+        return label(float(text.replace(",", ".")))
+    except ValueError:
+        return _TRUTHS.get(text, text)
+
+
+def as_list(values: Any) -> list[Any]:
+    if values is None:
+        return []
+    return list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+
+
+def tokenise(column: pd.Series) -> tuple[np.ndarray, list[str]]:
+    """Each cell's index into the column's tokens, which may repeat. The last token is BLANK."""
+    if column.dtype.kind in "iuf" and isinstance(column.dtype, np.dtype):
+        # Right, wrong and missing is the usual column, and needs no hashing.
+        numbers = column.to_numpy()
+        right, wrong = numbers == 1, numbers == 0
+        known = right | wrong
+        if right.any() and wrong.any() and (known.all() or np.isnan(numbers[~known]).all()):
+            return right.view(np.int8) - (~known).view(np.int8), ["0", "1", BLANK]
+    codes, distinct = pd.factorize(column)
+    return codes, [*map(token, distinct), BLANK]
