@@ -13,8 +13,6 @@ from mirtbayes.inference.objective import Objective, Values
 from mirtbayes.inference.specification import Specification
 from mirtbayes.runtime.threads import quiet_blas
 
-_PLAIN_GAIN = 5.0  # over the rough rung below: so much that the rung needn't be finished to compare
-
 
 class Ladder:
     def __init__(self, spec: Specification) -> None:
@@ -33,6 +31,11 @@ class Ladder:
             with quiet_blas():
                 self._searches[n_dims] = Search(Objective(self.spec, n_dims), self._start(n_dims))
         return self._searches[n_dims]
+
+    @property
+    def roughness(self) -> float:
+        """A gap between rough log-likelihoods so wide that finishing them wouldn't close it."""
+        return 8 * np.sqrt(max(1, self.spec.responses.size / 2000))
 
     @cached_property
     def _logistic(self) -> "Ladder":
@@ -55,8 +58,7 @@ class Ladder:
         if n_dims == 1 or not self.spec.family.ladder:
             return mode
         below = self.search(n_dims - 1)
-        margin = _PLAIN_GAIN * np.sqrt(max(1, self.spec.responses.size / 2000))
-        if n_dims - 1 not in self._modes and mode.loglik > below.rough_loglik + margin:
+        if n_dims - 1 not in self._modes and mode.loglik > below.rough_loglik + self.roughness:
             return mode
         lower = self.mode(n_dims - 1)
         if mode.loglik >= lower.loglik:

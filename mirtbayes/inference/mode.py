@@ -6,10 +6,12 @@ from functools import partial
 import numpy as np
 from scipy import linalg
 
+from mirtbayes.families.curves import Curves
 from mirtbayes.inference.objective import Objective, Values
 from mirtbayes.inference.preconditioner import preconditioner
 from mirtbayes.inference.quasi_newton import Ascent
 from mirtbayes.likelihood.integration import pointwise_loglik
+from mirtbayes.likelihood.patterns import Patterns
 from mirtbayes.likelihood.rules import TOP_LEVEL, choose_rule, posterior_precision
 
 _STEPS_PER_ROUND, _MOST_ROUNDS = 12, 60
@@ -37,16 +39,14 @@ class Search:
 
     def finish(self) -> Mode:
         objective, patterns = self.objective, self.objective.spec.patterns
-        for level in range(1, TOP_LEVEL + 1):
+        for level in range(1, TOP_LEVEL):
             at_rest = self._climb(level, _FINAL_GAIN if objective.n_dims > 1 else _FINAL_GAIN / 30)
-            curves = objective.curves(self._values)
-            finer = pointwise_loglik(curves, patterns, choose_rule(curves, patterns, level + 1))
-            gaps = finer - self._ascent.current.pointwise
-            # The sum can be small by luck; the root of the squares can't.
-            error = max(abs(gaps @ patterns.weights), np.sqrt(gaps**2 @ patterns.weights))
+            loglik, error = confirm(
+                objective.curves(self._values), patterns, self._ascent.current.pointwise, level
+            )
             if confirmed := error < allowed_error(objective.n_dims, objective.spec.responses.size):
                 break
-        return Mode(self._values, float(finer @ patterns.weights), bool(at_rest and confirmed), float(error), level)
+        return Mode(self._values, loglik, bool(at_rest and confirmed), error, level)
 
     def _climb(self, level: int, tolerance: float) -> bool:
         objective, ascent, patterns = self.objective, self._ascent, self.objective.spec.patterns
@@ -58,13 +58,27 @@ class Search:
             if designed_for is None or linalg.eigvalsh(precision, designed_for)[-1] > 1.2:
                 designed_for, rule = precision, choose_rule(curves, patterns, level, precision)
                 scale = np.sqrt(objective.spec.responses.size / 2000)
-                ascent.aim_at(partial(objective, rule=rule), scale * (200 / rule.n_points if rule.n_points else 0.005))
+                ascent.aim_at(
+                    partial(objective, rule=rule), scale * (200 / rule.n_points if rule.n_points else 0.005)
+                )
             elif at_rest:
                 return True
             slack = 1 + 2000 / rule.n_points if rule.n_points else 1  # a noisy gradient can't be driven lower
-            at_rest = ascent.run(preconditioner(objective, self._values, precision), tolerance * slack, _STEPS_PER_ROUND)
+            at_rest = ascent.run(
+                preconditioner(objective, self._values, precision), tolerance * slack, _STEPS_PER_ROUND
+            )
         self._values = objective.constrain(ascent.x)
         return False
+
+
+def confirm(curves: Curves, patterns: Patterns, pointwise: np.ndarray, level: int) -> tuple[float, float]:
+    """The log-likelihood by the rule above `level`, and how far `pointwise` is from it."""
+    finer = pointwise_loglik(curves, patterns, choose_rule(curves, patterns, level + 1))
+    gaps = finer - pointwise
+    # The sum can be small by luck; the root of the squares can't.
+    return float(finer @ patterns.weights), float(
+        max(abs(gaps @ patterns.weights), np.sqrt(gaps**2 @ patterns.weights))
+    )
 
 
 def allowed_error(n_dims: int, size: float) -> float:

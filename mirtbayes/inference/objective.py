@@ -1,12 +1,13 @@
 """The model's log density over one flat vector, for one data set and number of dimensions."""
 
-import pickle
 import threading
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+import cloudpickle
 import numpy as np
 
+from mirtbayes.families.base import Compensatory
 from mirtbayes.families.curves import Curves, compensatory
 from mirtbayes.inference.program import Program, data_arrays
 from mirtbayes.inference.specification import Specification
@@ -22,7 +23,7 @@ _lock = threading.RLock()
 
 def _program(spec: Specification, n_dims: int) -> Program:
     family = spec.family
-    key = type(family), pickle.dumps(vars(family)), spec.estimates_guessing, tuple(spec.priors.items())
+    key = type(family), cloudpickle.dumps(vars(family)), spec.estimates_guessing, tuple(spec.priors.items())
     with _lock:
         if key not in _programs:
             from mirtbayes.inference.model import compile_program
@@ -31,6 +32,20 @@ def _program(spec: Specification, n_dims: int) -> Program:
                 del _programs[next(iter(_programs))]
             _programs[key] = compile_program(spec, n_dims)
         return _programs[key]
+
+
+def curves_at(spec: Specification, n_dims: int, values: Values) -> Curves:
+    guessing = values["guessing"] if spec.estimates_guessing else spec.guessing
+    if isinstance(spec.family, Compensatory):
+        return compensatory(values["slopes"], values["intercepts"], guessing)
+    program = _program(spec, n_dims)
+    own = [values[name] for name in program.own_names]
+
+    def knowing(abilities: np.ndarray) -> np.ndarray:
+        with _lock:
+            return program.knowing(abilities, *own)
+
+    return Curves(knowing, guessing, n_dims)
 
 
 class Evaluation(NamedTuple):
@@ -80,16 +95,7 @@ class Objective:
         return np.concatenate([part.ravel() for part in self._call(self.program.unconstrain, *free)])
 
     def curves(self, values: Values) -> Curves:
-        guessing = values["guessing"] if self.spec.estimates_guessing else self.spec.guessing
-        if self.program.knowing is None:
-            return compensatory(values["slopes"], values["intercepts"], guessing)
-        own = [values[name] for name in self.program.own_names]
-
-        def knowing(abilities: np.ndarray) -> np.ndarray:
-            with _lock:
-                return self.program.knowing(abilities, *own)
-
-        return Curves(knowing, guessing, self.n_dims)
+        return curves_at(self.spec, self.n_dims, values)
 
     def without_rotation(self, x: np.ndarray, vector: np.ndarray) -> np.ndarray:
         """Turning the slopes changes only the integration error, which an optimiser would chase."""
@@ -101,7 +107,9 @@ class Objective:
         principal = slopes @ axes
         overlap = principal.T @ vector[span].reshape(slopes.shape) @ axes
         kept = vector.copy()
-        kept[span] -= (principal @ ((overlap - overlap.T) / (sizes + sizes[:, None] + 1e-12)) @ axes.T).ravel()
+        kept[span] -= (
+            principal @ ((overlap - overlap.T) / (sizes + sizes[:, None] + 1e-12)) @ axes.T
+        ).ravel()
         return kept
 
     @property

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from mirtbayes.classical.rotation import n_slopes
 from mirtbayes.data.errors import DataError, require_choice
 from mirtbayes.data.responses import Responses, fixed_guessing
 from mirtbayes.families.base import Family
@@ -48,12 +49,20 @@ class Specification:
         kept = [self.responses.items.index(item) for item in responses.items]
         return replace(self, responses=responses, guessing=self.guessing[kept])
 
+    def without_guessing(self) -> Self:
+        priors = {name: prior for name, prior in self.priors.items() if name != "guessing"}
+        return replace(self, priors=priors, estimates_guessing=False, guessing=np.zeros(len(self.guessing)))
+
     def most_dims(self) -> int:
         """The most that the items identify: parameters can't outnumber the moments that carry them."""
         n_items = self.responses.n_items
         n_pairs = n_items * (n_items - 1) // 2
         spare_cells = 2 ** min(n_items, 20) - 1 - n_items * (1 + self.estimates_guessing)
-        fitting = [k for k in range(1, min(MAX_DIMS, n_items) + 1) if n_slopes(n_items, k) <= min(n_pairs, spare_cells)]
+        fitting = [
+            k
+            for k in range(1, min(MAX_DIMS, n_items) + 1)
+            if n_slopes(n_items, k) <= min(n_pairs, spare_cells)
+        ]
         return max(fitting, default=0)
 
     def check_dims(self, n_dims: int | None) -> int:
@@ -68,11 +77,6 @@ class Specification:
             mend += ", or fix the guessing." if self.estimates_guessing else "."
             raise DataError(f"{n_items} items with variance are too few for {n_dims} dimension(s). {mend}")
         return int(n_dims)
-
-
-def n_slopes(n_items: int, n_dims: int) -> int:
-    """Free slopes, once the rotation is removed."""
-    return n_items * n_dims - n_dims * (n_dims - 1) // 2
 
 
 def specify(

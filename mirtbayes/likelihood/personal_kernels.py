@@ -55,7 +55,9 @@ def _gather(items: np.ndarray, answers: np.ndarray, across: np.ndarray) -> int:
 
 
 @helper
-def _laplace(across: np.ndarray, n_tiles: int, mode: np.ndarray, covariance: np.ndarray, work: np.ndarray) -> None:
+def _laplace(
+    across: np.ndarray, n_tiles: int, mode: np.ndarray, covariance: np.ndarray, work: np.ndarray
+) -> None:
     """Fisher scoring from the origin, with steps cut to what a logistic curve can be trusted for."""
     n_dims = len(mode)
     information, step = work[:n_dims], work[n_dims]
@@ -77,7 +79,9 @@ def _laplace(across: np.ndarray, n_tiles: int, mode: np.ndarray, covariance: np.
             for m in range(n_dims):
                 step[m] += lanes.total(residual * load(across, first + m))
                 for n in range(m + 1):
-                    information[m, n] += lanes.total(weight * load(across, first + m) * load(across, first + n))
+                    information[m, n] += lanes.total(
+                        weight * load(across, first + m) * load(across, first + n)
+                    )
         _cholesky(information)
         _solve(information, step)
         length = 0.0
@@ -164,7 +168,12 @@ def _weigh(
 
 @kernel
 def integrate(
-    items: np.ndarray, points: np.ndarray, block: Patterns, first: int, differentiate: bool, summary: np.ndarray
+    items: np.ndarray,
+    points: np.ndarray,
+    block: Patterns,
+    first: int,
+    differentiate: bool,
+    summary: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each person's log-likelihood and the gradient over lanes. Fills `summary` unless it is empty.
 
@@ -175,7 +184,11 @@ def integrate(
     n_tiles = points.shape[1] // (n_dims + 1)
     loglik, sums = np.empty(len(weights)), allocate(items.size)
     sums[:] = 0
-    nodes, posterior, scratch = allocate(_MOST_PILOTS**2 * n_tiles * n_dims), allocate(_MOST_PILOTS**2 * n_tiles), allocate(1)
+    nodes, posterior, scratch = (
+        allocate(_MOST_PILOTS**2 * n_tiles * n_dims),
+        allocate(_MOST_PILOTS**2 * n_tiles),
+        allocate(1),
+    )
     # Right answers may be luck, which the curvature at the mode doesn't show: start nearer the prior.
     doubt, usual = 0.25 * items[:, -1].mean(), 1.4 + 0.2 * n_dims
     buffer, centre = np.empty(len(items), np.int64), np.empty(n_dims)
@@ -200,7 +213,9 @@ def integrate(
         used, last = max(_PILOT_TILES, n_tiles >> 3), False
         for stage in range(_MOST_PILOTS + 1):
             loglik[person] = _square_root(covariance, points, first + person, factor)
-            loglik[person] += _weigh(items, answers, centre, factor, points, first + person + 41 * stage, used, nodes, posterior)
+            loglik[person] += _weigh(
+                items, answers, centre, factor, points, first + person + 41 * stage, used, nodes, posterior
+            )
             if last:
                 break
             squares = 0.0

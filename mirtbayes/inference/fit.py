@@ -1,0 +1,259 @@
+"""The fitted model, whichever method fitted it."""
+
+import warnings
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from mirtbayes.classical.solution import Draws, Solution, rotated_solution, solution_in
+from mirtbayes.data.errors import DataError
+from mirtbayes.data.responses import Responses
+from mirtbayes.families.curves import Curves
+from mirtbayes.inference import predictive
+from mirtbayes.inference.objective import Values, curves_at
+from mirtbayes.inference.scores import eap_scores
+from mirtbayes.inference.specification import Specification
+from mirtbayes.likelihood.rules import Rule, choose_rule
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit:
+    """A fitted model.
+
+    Attributes
+    ----------
+    loglik
+        The marginal log-likelihood at the point estimate, without priors, from a finer rule than the fit used.
+    integration_error
+        How far those two rules are apart.
+    slopes, intercepts, guessing
+        In the logistic metric, for uncorrelated standard normal abilities. Exploratory slopes are in
+        principal axes.
+    problems
+        Sentences on whatever went wrong. `converged` is true when there are none.
+    """
+
+    spec: Specification
+    n_dims: int
+    method: str
+    values: Values
+    dims: dict[str, tuple[str, ...]]
+    loglik: float
+    n_params: int
+    integration_error: float
+    level: int
+    problems: tuple[str, ...] = ()
+    groups: dict[str, xr.Dataset] = field(default_factory=dict)
+
+    @property
+    def converged(self) -> bool:
+        return not self.problems
+
+    @property
+    def responses(self) -> Responses:
+        return self.spec.responses
+
+    @property
+    def aic(self) -> float:
+        return 2 * (self.n_params - self.loglik)
+
+    @property
+    def bic(self) -> float:
+        return float(self.n_params * np.log(self.responses.size) - 2 * self.loglik)
+
+    @cached_property
+    def curves(self) -> Curves:
+        return curves_at(self.spec, self.n_dims, self.values)
+
+    @cached_property
+    def parameters(self) -> xr.Dataset:
+        """The point estimates, as the family defines them."""
+        return self.labelled(self.values)
+
+    @property
+    def slopes(self) -> xr.DataArray:
+        return self._in_logistic_metric("slopes")
+
+    @property
+    def intercepts(self) -> xr.DataArray:
+        return self._in_logistic_metric("intercepts")
+
+    @property
+    def guessing(self) -> xr.DataArray:
+        return xr.DataArray(
+            self.curves.guessing.copy(), {"item": list(self.responses.items)}, name="guessing"
+        )
+
+    @property
+    def standard_errors(self) -> xr.Dataset:
+        """Posterior standard deviations of `parameters`."""
+        return self._posterior.std(("chain", "draw"))
+
+    @cached_property
+    def idata(self) -> xr.DataTree:
+        """For ArviZ. A MAP's posterior is one draw."""
+        point = self.parameters.expand_dims(chain=[0], draw=[0])
+        observed = xr.Dataset(
+            {"responses": (("person", "item"), predictive.as_observed(self._persons.values))},
+            self._person_coords,
+        )
+        return xr.DataTree.from_dict({"posterior": point, "observed_data": observed} | self.groups)
+
+    def add_log_likelihood(self) -> Self:
+        """Put each person's log-likelihood at each draw in `idata`, as ``az.loo`` needs."""
+        if "log_likelihood" not in self.groups:
+            pointwise = predictive.log_likelihoods(self._persons, self.draws(), self.rule(self.level))
+            self._add("log_likelihood", pointwise, ("person",))
+        return self
+
+    def add_predictive(self, seed: int = 0) -> Self:
+        """Put answers replicated at each draw in `idata`."""
+        self._add(
+            "posterior_predictive",
+            predictive.replicated_answers(self._persons, self.draws(), self.rule(self.level), seed),
+            ("person", "item"),
+        )
+        return self
+
+    def rotate(self, method: str = "promax", target: Any = None, metric: str = "logistic") -> Solution:
+        """The items in rotated axes, at the estimate and at every draw.
+
+        `method` is ``"varimax"``, ``"promax"``, ``"oblimin"``, ``"geomin"``, ``"target"`` (NaN in `target`
+        leaves a loading free) or ``"none"``. `metric` is ``"logistic"`` or ``"normal"``.
+        """
+        family, items = self.spec.family, self.responses.items
+        slopes, intercepts, draws = self.slopes.to_numpy(), self.intercepts.to_numpy(), None
+        if method != "none" and not family.rotatable and self.n_dims > 1:
+            raise DataError(
+                f"The {family.name} family fixes its own axes, so it can't be rotated. Use solution()."
+            )
+        if "posterior" in self.groups:
+            stacks = (
+                self._posterior[name].to_numpy() * family.slope_metric for name in ("slopes", "intercepts")
+            )
+            axes = [family.axes(values) for values in self._draw_values()]
+            shape = *self._posterior["slopes"].shape[:2], self.n_dims, self.n_dims
+            draws = Draws(
+                next(stacks), next(stacks), None if axes[0] is None else np.reshape(np.array(axes), shape)
+            )
+        if family.rotatable and method != "none":
+            return rotated_solution(items, slopes, intercepts, draws, method, target, metric)
+        return solution_in(
+            self._own_axes,
+            items,
+            self.spec.coords(self.n_dims)["dim"],
+            slopes,
+            intercepts,
+            draws,
+            "none",
+            metric,
+        )
+
+    def solution(self, metric: str = "logistic") -> Solution:
+        """The items in the default axes: promax, or the family's own where it can't be rotated."""
+        return self.rotate("promax" if self.spec.family.rotatable else "none", metric=metric)
+
+    def scores(self, rotation: str | Solution | None = None) -> xr.Dataset:
+        """EAP ``score``, posterior ``sd`` and ``reliability``, in the axes of `solution()` unless told others."""
+        if rotation is None and not self.spec.family.rotatable:
+            return eap_scores(self.spec, self.curves, self._own_axes, self.level)
+        solution = rotation if isinstance(rotation, Solution) else self.rotate(rotation or "promax")
+        return eap_scores(self.spec, self.curves, solution.rotation, self.level)
+
+    def simulate(self, n_persons: int, seed: int = 0) -> pd.DataFrame:
+        """New persons' answers under the point estimate."""
+        rng = np.random.default_rng(seed)
+        answers = self.curves.sample(rng.standard_normal((n_persons, self.n_dims)), rng)
+        return pd.DataFrame(answers, columns=list(self.responses.items))
+
+    def draws(self, at_most: int | None = None) -> list[Curves]:
+        """The items' curves at evenly spaced posterior draws."""
+        each = self._draw_values()
+        chosen = np.linspace(0, len(each) - 1, min(at_most or len(each), len(each))).astype(int)
+        return [curves_at(self.spec, self.n_dims, each[index]) for index in chosen]
+
+    def rule(self, level: int) -> Rule:
+        return choose_rule(self.curves, self.spec.patterns, level)
+
+    def labelled(self, values: Values, leading: tuple[str, ...] = ()) -> xr.Dataset:
+        def dims_of(name: str) -> tuple[str, ...]:
+            unnamed = range(len(self.dims[name]), values[name].ndim - len(leading))
+            return *leading, *self.dims[name], *(f"{name}_axis{axis}" for axis in unnamed)
+
+        found = xr.Dataset({name: (dims_of(name), array) for name, array in values.items()})
+        return found.assign_coords(
+            {dim: labels for dim, labels in self.spec.coords(self.n_dims).items() if dim in found.dims}
+        )
+
+    def loo(self) -> Any:
+        """PSIS-LOO over persons."""
+        import arviz_stats
+
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # Pareto k shows when printed
+            return arviz_stats.loo(
+                self.add_log_likelihood().idata, pointwise=True, reff=None if self.method == "nuts" else 1.0
+            )
+
+    def __repr__(self) -> str:
+        responses, problems = self.responses, list(self.problems)
+        if "log_likelihood" in self.groups and (
+            n_bad := int(((loo := self.loo()).pareto_k > loo.good_k).sum())
+        ):
+            problems.append(
+                f"Pareto k is above {loo.good_k:.2f} for {n_bad} person(s), so LOO is unreliable."
+            )
+        return "\n".join(
+            [
+                f"{self.spec.family.name} model, {self.n_dims} dimension(s), guessing {self.spec.guessing_kind}, by {self.method.upper()}",
+                f"{responses.n_persons:,} persons, {responses.n_items} items, {self.n_params} parameters",
+                f"Log-likelihood {self.loglik:.2f}, AIC {self.aic:.1f}, BIC {self.bic:.1f}"
+                + ", converged" * self.converged,
+                *(f"Warning: {problem}" for problem in problems),
+                *(f"Note: {finding.message}" for finding in responses.findings),
+            ]
+        )
+
+    def _in_logistic_metric(self, name: str) -> xr.DataArray:
+        if name not in self.values:
+            raise DataError(
+                f"The {self.spec.family.name} family has no {name}. Its estimates are in fit.parameters."
+            )
+        return self.parameters[name] * self.spec.family.slope_metric
+
+    @property
+    def _own_axes(self) -> np.ndarray:
+        axes = self.spec.family.axes(self.values)
+        return np.eye(self.n_dims) if axes is None else axes
+
+    @property
+    def _posterior(self) -> xr.Dataset:
+        if "posterior" not in self.groups:
+            raise DataError("A MAP has no posterior draws. Fit with method='laplace', 'advi' or 'nuts'.")
+        return self.groups["posterior"]
+
+    def _draw_values(self) -> list[Values]:
+        arrays = {
+            str(name): array.to_numpy().reshape(-1, *array.shape[2:])
+            for name, array in self._posterior.items()
+        }
+        return [dict(zip(arrays, parts)) for parts in zip(*arrays.values())]
+
+    @cached_property
+    def _persons(self) -> Responses:
+        return self.responses.one_row_each()
+
+    @property
+    def _person_coords(self) -> dict[str, Any]:
+        return {"person": self._persons.person_labels, "item": list(self.responses.items)}
+
+    def _add(self, group: str, by_draw: np.ndarray, dims: tuple[str, ...]) -> None:
+        coords = {name: self._posterior[name] for name in ("chain", "draw")} | {
+            dim: self._person_coords[dim] for dim in dims
+        }
+        array = by_draw.reshape(len(coords["chain"]), -1, *by_draw.shape[1:])
+        self.groups[group] = xr.Dataset({"responses": (tuple(coords), array)}, coords)
+        self.idata[group] = xr.DataTree(self.groups[group])

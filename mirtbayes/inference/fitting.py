@@ -1,0 +1,121 @@
+"""From a ladder's mode to a `Fit`, by any method."""
+
+from dataclasses import replace
+
+import numpy as np
+import xarray as xr
+
+from mirtbayes.classical.rotation import principal_axes
+from mirtbayes.data.errors import DataError, require_choice
+from mirtbayes.inference.fit import Fit
+from mirtbayes.inference.ladder import Ladder
+from mirtbayes.inference.mode import Mode, allowed_error
+from mirtbayes.inference.objective import Objective
+from mirtbayes.inference.posterior import Posterior
+from mirtbayes.inference.samplers import SAMPLERS, Effort
+from mirtbayes.likelihood.integration import pointwise_loglik
+from mirtbayes.likelihood.rules import choose_rule
+from mirtbayes.runtime.threads import quiet_blas
+
+METHODS = ("map", *SAMPLERS)
+
+
+def map_fit(ladder: Ladder, n_dims: int) -> Fit:
+    mode, objective = ladder.mode(n_dims), ladder.search(n_dims).objective
+    values = mode.values
+    if ladder.spec.family.rotatable:
+        turned = values | {"slopes": values["slopes"] @ principal_axes(values["slopes"]).T}
+        values = objective.constrain(objective.unconstrain(turned))
+    problems = (
+        ()
+        if mode.converged
+        else (f"The fit did not converge (integration error {mode.integration_error:.2f}).",)
+    )
+    return Fit(
+        ladder.spec,
+        n_dims,
+        "map",
+        values,
+        objective.program.dims,
+        mode.loglik,
+        objective.n_params,
+        mode.integration_error,
+        mode.level,
+        problems,
+    )
+
+
+def with_posterior(fit: Fit, method: str, seed: int, effort: Effort) -> Fit:
+    """`fit` is a MAP."""
+    require_choice("method", method, METHODS)
+    if method == "map":
+        return fit
+    if min(effort.draws, effort.tune, effort.chains) < 1:
+        raise DataError("draws, tune and chains must each be at least 1.")
+    if (effective := fit.responses.effective()) is not fit.responses:
+        fit = map_fit(Ladder(fit.spec.on(effective)), fit.n_dims)
+    objective, patterns = Objective(fit.spec, fit.n_dims), fit.spec.patterns
+    with quiet_blas():
+        posterior = Posterior(
+            objective, Mode(fit.values, fit.loglik, fit.converged, fit.integration_error, fit.level)
+        )
+        sample = SAMPLERS[method](posterior, effort, np.random.default_rng(seed))
+        each = [posterior.values(z) for z in sample.z.reshape(-1, posterior.size)]
+        stacked = {name: np.array([values[name] for values in each]) for name in fit.values}
+        problems = list(fit.problems)
+        if not (sample.converged and posterior.is_peaked):
+            problems.append(
+                "The posterior is not a single peak, so its approximation is poor. Try fewer dimensions."
+            )
+        if method != "laplace":
+            means = {name: array.mean(axis=0) for name, array in stacked.items()}
+            centre = (
+                objective.constrain(objective.unconstrain(means))
+                if sample.centre is None
+                else posterior.values(sample.centre)
+            )
+            curves = objective.curves(centre)
+            loglik = (
+                pointwise_loglik(curves, patterns, choose_rule(curves, patterns, posterior.level + 1))
+                @ patterns.weights
+            )
+            error = posterior.integration_error(each[:: -(-len(each) // 6)])
+            if error > 3 * allowed_error(fit.n_dims, fit.responses.size):
+                problems.append(f"Some draws are so steep that their log-likelihood is off by {error:.1f}.")
+            fit = replace(
+                fit, values=centre, loglik=float(loglik), integration_error=error, level=posterior.level
+            )
+
+    shape = sample.z.shape[:2]
+    draws = fit.labelled(
+        {name: array.reshape(*shape, *array.shape[1:]) for name, array in stacked.items()}, ("chain", "draw")
+    )
+    groups = {"posterior": draws.assign_coords(chain=range(shape[0]), draw=range(shape[1]))}
+    if method == "nuts":
+        groups["sample_stats"] = sample.statistics
+        problems += _sampling_problems(draws, sample.statistics, fit.n_dims)
+    return replace(fit, method=method, problems=tuple(problems), groups=groups)
+
+
+def _sampling_problems(draws: xr.Dataset, statistics: xr.Dataset, n_dims: int) -> list[str]:
+    import arviz_stats
+
+    def worst(found: xr.Dataset, pick: np.ufunc) -> float:
+        varying = [found[name].values[draws[name].std(("chain", "draw")).values > 1e-9] for name in draws]
+        return float(pick.reduce(np.concatenate(varying)))
+
+    problems = []
+    with np.errstate(invalid="ignore", divide="ignore"):
+        if draws.sizes["chain"] > 1 and not (rhat := worst(arviz_stats.rhat(draws), np.maximum)) <= 1.01:
+            problems.append(f"R-hat reaches {rhat:.3f}, above 1.01: the chains disagree.")
+        if not (ess := worst(arviz_stats.ess(draws), np.minimum)) >= 400:
+            problems.append(f"Bulk ESS falls to {ess:.0f}, below 400.")
+    if divergences := int(statistics["diverging"].sum()):
+        problems.append(f"There were {divergences} divergences.")
+    if n_dims > 1 and "slopes" in draws:
+        last = draws["slopes"].isel(dim=-1)
+        if (last.mean(("chain", "draw")) ** 2).sum() < 3 * last.var(("chain", "draw")).sum():
+            problems.append(
+                f"The slopes on dimension {n_dims} are mostly noise: the model is overfitted. Fit fewer dimensions."
+            )
+    return problems

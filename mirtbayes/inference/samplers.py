@@ -1,0 +1,115 @@
+"""Laplace, ADVI and NUTS. Each turns a `Posterior` into a `Sample`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mirtbayes.inference.objective import Evaluation
+from mirtbayes.inference.posterior import Posterior, Sample
+from mirtbayes.inference.quasi_newton import Ascent
+from mirtbayes.runtime.progress import progress_bar
+from mirtbayes.runtime.threads import n_threads, single_thread, thread_map
+
+_ELBO_DRAWS = 64
+_DEEPEST_TREE = 7  # a well-identified model needs 3 or 4; the cap lets an overfitted one end
+
+
+@dataclass(frozen=True)
+class Effort:
+    draws: int = 1000
+    tune: int = 200
+    chains: int = 4
+    progress: bool | None = None
+
+
+def laplace(posterior: Posterior, effort: Effort, rng: np.random.Generator) -> Sample:
+    return Sample(
+        rng.standard_normal((1, effort.draws, posterior.size)), np.zeros(posterior.size), posterior.is_peaked
+    )
+
+
+def advi(posterior: Posterior, effort: Effort, rng: np.random.Generator) -> Sample:
+    """A normal with Laplace's correlations and its own mean and scales.
+
+    The ELBO is averaged over fixed draws, which makes it a smooth function with a plain stopping rule.
+    """
+    posterior.widen_rule(rng)
+    half = rng.standard_normal((_ELBO_DRAWS // 2, posterior.size))
+    noise = np.concatenate([half, -half]) / np.sqrt((half**2).mean(axis=0))
+
+    def elbo(parameters: np.ndarray) -> Evaluation:
+        mean, log_scale = np.split(parameters, 2)
+        offsets = noise * np.exp(log_scale)
+        values, gradients = zip(*(found[:2] for found in thread_map(posterior, list(mean + offsets))))
+        by_log_scale = (np.array(gradients) * offsets).mean(axis=0) + 1
+        return Evaluation(
+            np.mean(values) + log_scale.sum(),
+            np.append(np.mean(gradients, axis=0), by_log_scale),
+            np.empty(0),
+        )
+
+    ascent = Ascent(np.zeros(2 * posterior.size), lambda x, vector: vector)
+    ascent.aim_at(elbo, noise=0.5 if posterior.rule.n_points else 0.005)
+    scales = np.repeat([1.0, 0.5], posterior.size)
+    converged = ascent.run(lambda gradient: scales * gradient, tolerance=0.02, n_steps=100)
+    mean, log_scale = np.split(ascent.x, 2)
+    return Sample(
+        mean + np.exp(log_scale) * rng.standard_normal((1, effort.draws, posterior.size)), mean, converged
+    )
+
+
+def nuts(posterior: Posterior, effort: Effort, rng: np.random.Generator) -> Sample:
+    import nutpie
+    from nutpie.compiled_pyfunc import from_pyfunc
+
+    posterior.widen_rule(rng)
+
+    def logp(z: np.ndarray) -> tuple[float, np.ndarray]:
+        with single_thread():
+            return posterior(z)[:2]
+
+    model = from_pyfunc(
+        posterior.size,
+        lambda: logp,
+        lambda *seeds: lambda z: {"z": z.copy()},
+        [np.dtype(float)],
+        [(posterior.size,)],
+        ["z"],
+        make_initial_point_fn=lambda seed: np.random.default_rng(seed).standard_normal(posterior.size),
+    )
+    with progress_bar("Sampling", effort.progress, effort.chains * (effort.tune + effort.draws)) as bar:
+
+        def advance(chains: list[Any]) -> None:
+            bar.update(sum(chain.finished_draws for chain in chains) - bar.n)
+
+        trace = nutpie.sample(
+            model,
+            draws=effort.draws,
+            tune=effort.tune,
+            chains=effort.chains,
+            cores=min(effort.chains, n_threads()),
+            seed=int(rng.integers(2**31)),
+            maxdepth=_DEEPEST_TREE,
+            save_warmup=False,
+            progress_bar=False,
+            progress_callback=advance,
+        )
+    z = trace["posterior"]["z"].to_numpy()
+    if z.shape[:2] != (effort.chains, effort.draws) or np.isnan(z).any():
+        raise KeyboardInterrupt  # nutpie answers Ctrl-C by returning what it has
+    statistics = trace["sample_stats"].to_dataset().rename(depth="tree_depth", logp="lp")
+    return Sample(
+        z,
+        None,
+        True,
+        statistics[["diverging", "energy", "lp", "tree_depth", "n_steps", "step_size"]].drop_attrs(),
+    )
+
+
+SAMPLERS: dict[str, Callable[[Posterior, Effort, np.random.Generator], Sample]] = {
+    "laplace": laplace,
+    "advi": advi,
+    "nuts": nuts,
+}
