@@ -13,7 +13,9 @@ def conditions(spec: Specification, values: Values) -> dict[str, float]:
     slopes, responses = values["slopes"], spec.responses
     guessing = values.get("guessing", spec.guessing)
     discrimination = np.linalg.norm(slopes, axis=1)
-    precision = posterior_precision(compensatory(slopes, values["intercepts"], guessing), spec.patterns.exposure)
+    precision = posterior_precision(
+        compensatory(slopes, values["intercepts"], guessing), spec.patterns.exposure
+    )
     correct = responses.proportion_correct
     return {
         "items": responses.n_items,
@@ -31,15 +33,14 @@ def conditions(spec: Specification, values: Values) -> dict[str, float]:
     }
 
 
-def kao_predictors(values: Values) -> dict[str, float]:
+def kao_predictors(slopes: np.ndarray, intercepts: np.ndarray) -> dict[str, float]:
     """Kao's EA, ED, ES and PI, in the normal-ogive metric and promax axes."""
-    slopes = values["slopes"]
     n_dims = slopes.shape[1]
     rotation = find_rotation(to_loadings(slopes), "promax")
     pattern = slopes @ np.linalg.inv(rotation) / NORMAL_METRIC
     eigenvalues = np.linalg.eigvalsh(rotation @ rotation.T)
     shares = np.bincount(np.abs(pattern).argmax(axis=1), minlength=n_dims) / len(slopes)
-    found = {"ED": values["intercepts"].std() / NORMAL_METRIC, "ES": np.ptp(eigenvalues) / max(n_dims - 1, 1)}
+    found = {"ED": intercepts.std() / NORMAL_METRIC, "ES": np.ptp(eigenvalues) / max(n_dims - 1, 1)}
     for axis in range(n_dims):
         found |= {f"EA{axis + 1}": pattern[:, axis].mean(), f"PI{axis + 1}": shares[axis]}
     return {name: float(value) for name, value in found.items()}

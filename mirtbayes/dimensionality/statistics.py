@@ -28,3 +28,8 @@ def saturated(responses: Responses) -> tuple[float, float]:
     loglik = special.xlogy(weights, weights / np.bincount(group, weights)[group]).sum()
     with np.errstate(over="ignore"):
         return float(loglik), float((np.exp2((values[first] >= 0).sum(axis=1)) - 1).sum())
+
+
+def p_value_unless_sparse(g2: np.ndarray, df: np.ndarray, persons_per_cell: float) -> np.ndarray:
+    """χ² holds only with about five persons for each possible pattern."""
+    return np.where((persons_per_cell >= 5) & (df > 0), special.chdtrc(df, np.maximum(g2, 0)), np.nan)

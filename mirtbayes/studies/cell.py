@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -47,12 +47,17 @@ class Cell:
     fit_dims: int = 0
 
     @classmethod
-    def from_row(cls, row: Mapping[str, Any]) -> Self:
+    def from_row(cls, row: Mapping[str, str]) -> Self:
         kinds = {field.name: type(field.default) for field in fields(cls)}
         if strangers := [name for name in row if name not in kinds]:
             raise DataError(f"A design has no column {listed(strangers)}. It may have {listed(kinds, 30)}.")
         try:
-            cell = cls(**{name: kinds[name](value) for name, value in row.items()})
+            cell = cls(
+                **{
+                    name: kinds[name](value.replace(",", ".") if kinds[name] is float else value)
+                    for name, value in row.items()
+                }
+            )
             cell._check()
         except (ValueError, TypeError) as error:
             raise DataError(f"In the design's row {dict(row)}: {error}") from error
@@ -95,7 +100,9 @@ class Cell:
             intercepts = rng.normal(0, self.intercept_sd, len(own))
         slopes, intercepts = np.tile(slopes, (self.copies, 1)), np.tile(intercepts, self.copies)
         abilities = ABILITIES[self.ability](rng, (self.n_persons, self.n_dims)) @ self.root()
-        values = compensatory(slopes, intercepts, np.full(self.n_items, self.guessing), self.link).sample(abilities, rng)
+        values = compensatory(slopes, intercepts, np.full(self.n_items, self.guessing), self.link).sample(
+            abilities, rng
+        )
         if self.missing:
             values[rng.random(values.shape) < self.missing] = MISSING
         return Responses.of(values), slopes, intercepts

@@ -2,9 +2,15 @@
 
 from collections.abc import Callable
 from itertools import product
+from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from mirtbayes.data.errors import DataError, listed
+from mirtbayes.data.sources import from_file, is_path
+from mirtbayes.data.tokens import label
 from mirtbayes.families.curves import NORMAL_METRIC
 from mirtbayes.studies.cell import ABILITIES, Cell
 
@@ -14,7 +20,15 @@ _KAO2_CORRELATIONS = ("1 .7 .7", "1 .4 .4", "1 0 0", ".5 .6 .4", ".5 .2 .3", "0 
 def kao1() -> list[Cell]:
     levels = product((1, 2), (2000, 6000), enumerate((0.2, 0.4, 0.6, 0.8), 1), enumerate((0.0, 0.5, 1.0), 1))
     return [
-        Cell(f"{a}{d}{copies}", 25 * copies, n_persons, slope=slope, intercept_sd=spread, copies=copies, fit_dims=4)
+        Cell(
+            f"{a}{d}{copies}",
+            25 * copies,
+            n_persons,
+            slope=slope,
+            intercept_sd=spread,
+            copies=copies,
+            fit_dims=4,
+        )
         for copies, n_persons, (a, slope), (d, spread) in levels
     ]
 
@@ -31,19 +45,53 @@ def kao2() -> list[Cell]:
 def yeh() -> list[Cell]:
     shapes = ((1, "0"), (2, ".3"), (2, ".6"), (3, ".3"), (3, ".6"))
     return [
-        Cell("", 60, 2000, n_dims, "", correlation, slope=slope, cross_slopes=0.15, difficulty_range=1.5, guessing=c, task="indices")
+        Cell(
+            "",
+            60,
+            2000,
+            n_dims,
+            "",
+            correlation,
+            slope=slope,
+            cross_slopes=0.15,
+            difficulty_range=1.5,
+            guessing=c,
+            task="indices",
+        )
         for (n_dims, correlation), c, slope in product(shapes, (0.0, 0.33), (0.5, 1.0, 1.5))
+    ]
+
+
+def defaults() -> list[Cell]:
+    """Multiple-choice tests of the usual size, for the default settings."""
+    return [
+        Cell("", 54, 2250, n_dims, "", ".6", "logit", slope, 0.2 * slope, difficulty_range=1.5, guessing=c)
+        for n_dims, c, slope in product((1, 2, 3), (0.0, 0.2, 0.33), (1.2, 2.6))
     ]
 
 
 def robustness() -> list[Cell]:
     return [
-        Cell("", 50, n_persons, link="logit", slope=slope, slope_sd=0.2 * slope, difficulty_range=1.5, guessing=c, ability=ability)
-        for ability, n_persons, c, slope in product(list(ABILITIES)[1:], (2000, 20000), (0.0, 0.25), (1.1, 2.6))
+        Cell(
+            "",
+            50,
+            n_persons,
+            link="logit",
+            slope=slope,
+            slope_sd=0.2 * slope,
+            difficulty_range=1.5,
+            guessing=c,
+            ability=ability,
+        )
+        for ability, n_persons, c, slope in product(
+            list(ABILITIES)[1:], (2000, 20000), (0.0, 0.25), (1.1, 2.6)
+        )
     ]
 
 
-def _space_filling(n_cells: int, seed: int, task: str, items: tuple[int, int], persons: tuple[int, int]) -> list[Cell]:
+def _space_filling(
+    n_cells: int, seed: int, task: str, items: tuple[int, int], persons: tuple[int, int]
+) -> list[Cell]:
     from scipy.stats import qmc
 
     def between(low: float, high: float, share: float) -> int:
@@ -80,12 +128,35 @@ def _space_filling(n_cells: int, seed: int, task: str, items: tuple[int, int], p
     return cells
 
 
-DESIGNS: dict[str, Callable[[], list[Cell]]] = {
+CROSSED: dict[str, Callable[[], list[Cell]]] = {
     "kao1": kao1,
     "kao2": kao2,
     "yeh": yeh,
+    "defaults": defaults,
     "robustness": robustness,
-    "calibration": lambda: _space_filling(5000, 1, "null", (5, 200), (200, 20_000)),
-    "validation": lambda: _space_filling(1200, 2, "null", (5, 200), (200, 20_000)),
-    "agreement": lambda: _space_filling(100, 3, "agreement", (8, 30), (200, 1000)),
 }
+SPACE_FILLING: dict[str, Callable[[], list[Cell]]] = {
+    "calibration": lambda: _space_filling(4000, 1, "null", (5, 200), (200, 20_000)),
+    "validation": lambda: _space_filling(1000, 2, "null", (5, 200), (200, 20_000)),
+    "agreement": lambda: _space_filling(100, 3, "agreement", (8, 30), (200, 1000)),
+    "large": lambda: _space_filling(100, 4, "null", (10, 60), (20_000, 100_000)),
+}
+
+
+def resolve(design: Any) -> tuple[str, list[Cell], int]:
+    """The design's name, its cells, and the usual number of replications."""
+    for designs, replications in (CROSSED, 25), (SPACE_FILLING, 1):
+        if isinstance(design, str) and design in designs:
+            return design, designs[design](), replications
+    if is_path(design) and not Path(design).is_file():
+        raise DataError(
+            f"{str(design)!r} is neither a file nor one of the designs {listed([*CROSSED, *SPACE_FILLING], 12)}."
+        )
+    table = from_file(Path(design)) if is_path(design) else pd.DataFrame(design)
+    rows = [
+        {label(name).lower(): label(value) for name, value in row.items() if label(value)}
+        for row in table.to_dict("records")
+    ]
+    if not rows:
+        raise DataError("The design has no cells. Give it a row for each.")
+    return Path(design).stem if is_path(design) else "study", [Cell.from_row(row) for row in rows], 25

@@ -1,0 +1,114 @@
+"""Tables from a study's saved rows, beside the published figures where there are any."""
+
+from dataclasses import dataclass, fields
+from importlib.resources import files
+
+import numpy as np
+import pandas as pd
+
+from mirtbayes.dimensionality import regression
+from mirtbayes.studies.cell import Cell
+from mirtbayes.studies.tasks import YEH_INDICES
+
+_PUBLISHED_KEYS = {"kao1": ["label", "n_persons"], "kao2": ["label"]}
+_SIDES = ("uncorrected", "corrected")
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    name: str
+    rows: pd.DataFrame  # one for each replication
+
+    @property
+    def summary(self) -> pd.DataFrame:
+        """A row for each cell, with Monte Carlo errors as ``*_se``; for null designs, false rejections by group."""
+        task = set(self.rows["task"])
+        if self.rows["error"].notna().all():
+            return self.rows["error"].value_counts().to_frame()
+        if task == {"null"}:
+            return _false_rejections(self.rows[self.rows["error"].isna()])
+        if task == {"agreement"}:
+            return pd.crosstab(self.rows["found_by_regression"], self.rows["found_by_bootstrap"])
+        table = _by_cell(self.rows)
+        if self.name in _PUBLISHED_KEYS:
+            with files(__package__).joinpath(f"{self.name}_published.csv").open() as file:
+                published = pd.read_csv(file, dtype={"label": str}, comment="#")
+            table = table.merge(published, "left", _PUBLISHED_KEYS[self.name])
+        return table
+
+    @property
+    def n_failed(self) -> int:
+        """Replications that raised an error or didn't converge."""
+        return int(_failed(self.rows).sum())
+
+    def __repr__(self) -> str:
+        rows = self.rows
+        line = f"Study {self.name}: {len(rows):,} replications, {self.n_failed} failed"
+        if "found" in rows:
+            line += f", dimensionality right in {(rows['found'] == rows['true_dims']).mean():.1%}"
+        return f"{line}.\n{self.summary.round(4).to_string()}"
+
+
+def _failed(rows: pd.DataFrame) -> pd.Series:
+    return rows["error"].notna() | ~rows.get("converged", rows["error"].isna()).eq(True)
+
+
+def _by_cell(rows: pd.DataFrame) -> pd.DataFrame:
+    varying = [field.name for field in fields(Cell) if rows[field.name].nunique() > 1]
+    outcomes = {"right": rows["found"] == rows["true_dims"], "bias": rows["found"] - rows["true_dims"]}
+    outcomes |= {
+        "too_many_major": rows["found_major"] > rows["true_dims"],
+        "guessing_found": rows["found_guessing"] == "estimated",
+    }
+    outcomes |= {name: rows[name] for name in rows.filter(regex=r"^rlr[1-4]$|^rmsd_")}
+    # The evidence for the last true dimension, beside what it had to exceed.
+    for name in "g2_diff", "g2_cut":
+        outcomes[f"last_{name}"] = pd.Series(
+            [row.get(f"{name}{row['true_dims'] - 1}", np.nan) for row in rows.to_dict("records")], rows.index
+        )
+    for name in (f"{index}_{side}" for side in _SIDES for index in YEH_INDICES if f"{index}_{side}" in rows):
+        outcomes |= {
+            f"{name}_right": rows[name] == rows["true_dims"],
+            f"{name}_bias": rows[name] - rows["true_dims"],
+        }
+    outcomes |= {
+        f"unconverged_{side}": ~rows[f"converged_{side}"].eq(True)
+        for side in _SIDES
+        if f"converged_{side}" in rows
+    }
+    cells = (
+        pd.DataFrame(outcomes)
+        .astype(float)
+        .assign(failed=_failed(rows))
+        .groupby([rows[name] for name in [*varying, "true_dims"]], sort=False)
+    )
+    table = cells.mean().assign(failed=cells["failed"].sum(), replications=cells.size())
+    errors = cells[[name for name in ("right", "rlr1") if name in table]].sem().add_suffix("_se")
+    return table.join(errors).dropna(axis=1, how="all").reset_index()
+
+
+def _false_rejections(rows: pd.DataFrame) -> pd.DataFrame:
+    rejected = pd.DataFrame(
+        {
+            f"at {alpha:g}": rows["g2_diff"] > regression.null_cut(rows, alpha)
+            for alpha in (0.1, 0.05, 0.01, 0.001)
+        }
+    )
+    groupings = {
+        "all": pd.Series("", rows.index),
+        "k": rows["dims"],
+        "guessing": pd.Series(
+            np.select([rows["estimated"] == 1, rows["mean_guessing"] > 0], ["estimated", "fixed"], "none"),
+            rows.index,
+        ),
+        "items": pd.cut(
+            rows["items"], [0, 15, 40, 100, np.inf], labels=["to 15", "16-40", "41-100", "over 100"]
+        ),
+        "link": rows["link"],
+    }
+    parts = {
+        name: rejected.groupby(by).mean().assign(samples=rejected.groupby(by).size())
+        for name, by in groupings.items()
+    }
+    table = pd.concat({name: part.rename(index=str) for name, part in parts.items()}, names=["by", "group"])
+    return table.assign(se_at_05=np.sqrt(0.05 * 0.95 / table["samples"]))
