@@ -4,7 +4,6 @@ import os
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -43,7 +42,7 @@ type Priors = Mapping[str, Any] | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Result(assessment.Assessment):
+class Result(indices.IndexedAssessment):
     """What `assess` found. Printing it gives the verdict, then the evidence.
 
     Attributes
@@ -57,25 +56,6 @@ class Result(assessment.Assessment):
     @property
     def verdict(self) -> str:
         return f"{verdict.headline(self)} {verdict.advice(self)}"
-
-    @cached_property
-    def evidence(self) -> tuple[indices.Evidence, indices.Evidence]:
-        return indices.Evidence(self, corrected=False), indices.Evidence(self, corrected=True)
-
-    @cached_property
-    def indices(self) -> pd.DataFrame:
-        """What each other index decides. Computed on first use, so the verdict never waits for it."""
-        return indices.decide(self.evidence)
-
-    @property
-    def agreement(self) -> str:
-        """One sentence on whether `indices` side with the verdict."""
-        return indices.agreement(self.indices, self)
-
-    @cached_property
-    def guessing_table(self) -> pd.DataFrame:
-        """Yeh's diagnostic: each item's proportion correct among low scorers and by total score."""
-        return guessing.diagnostic_table(self.responses)
 
     def report(self, path: FilePath) -> Path:
         """Write one self-contained HTML page."""
@@ -161,10 +141,7 @@ def assess(
     """
     settings = Settings(max_dims, method, bound, alpha, seed, check)
     spec = specify(screen(_responses(data, weights)).effective(), guessing, family, priors)
-    with (
-        progress_bar("Assessing", progress, bar_format="{desc}: step {n}, {elapsed}{postfix}") as bar,
-        quiet_blas(),
-    ):
+    with progress_bar("Assessing", progress, bar_format="{desc}: step {n}, {elapsed}{postfix}") as bar, quiet_blas():
 
         def status(doing: str) -> None:
             bar.set_postfix_str(doing, refresh=False)
@@ -273,8 +250,7 @@ def compare(fits: Mapping[str, Fit]) -> pd.DataFrame:
     ):
         raise DataError("compare takes two or more fits to the same persons and items.")
     sampled = {
-        name: with_posterior(fit, "laplace", 0, Effort()) if fit.method == "map" else fit
-        for name, fit in fits.items()
+        name: with_posterior(fit, "laplace", 0, Effort()) if fit.method == "map" else fit for name, fit in fits.items()
     }
     return arviz_stats.compare({name: fit.loo() for name, fit in sampled.items()}, round_to="none")
 
@@ -314,13 +290,7 @@ def factor_analysis(
 
 
 def parallel_analysis(
-    data: Any,
-    guessing: Any = 0,
-    sequential: bool = False,
-    n_samples: int = 100,
-    seed: int = 0,
-    *,
-    weights: Any = None,
+    data: Any, guessing: Any = 0, sequential: bool = False, n_samples: int = 100, seed: int = 0, *, weights: Any = None
 ) -> parallel.ParallelAnalysis:
     """Tetrachoric eigenvalues against independent items' or, if `sequential`, against the k-factor fit's."""
     if n_samples < 1:
@@ -389,10 +359,7 @@ def study(
     name, cells, usual = designs.resolve(design)
     path = writable(out or f"{name}.rows.jsonl")
     return Study(
-        name,
-        runner.run(
-            cells, usual if replications is None else replications, path, seed, workers, client, progress
-        ),
+        name, runner.run(cells, usual if replications is None else replications, path, seed, workers, client, progress)
     )
 
 

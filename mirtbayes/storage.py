@@ -36,24 +36,16 @@ def save(saved: Assessment | Fit, path: Path) -> None:
     """The chosen fit's ArviZ groups are at the top, and all else under ``mirtbayes``."""
     main = saved if isinstance(saved, Fit) else saved.fit
     nodes = {name: node.to_dataset() for name, node in main.idata.children.items()}
-    nodes["/"] = xr.Dataset(
-        attrs={"mirtbayes_format": FORMAT_VERSION, "mirtbayes_version": version("mirtbayes")}
-    )
+    nodes["/"] = xr.Dataset(attrs={"mirtbayes_format": FORMAT_VERSION, "mirtbayes_version": version("mirtbayes")})
     nodes["mirtbayes/data"] = _data_node(main.spec)
     for k, fit in ({main.n_dims: main} if isinstance(saved, Fit) else saved.fits).items():
-        facts = {name: getattr(fit, name) for name in _FIT_FACTS} | {
-            "groups": list(fit.groups),
-            "is_main": fit is main,
-        }
+        facts = {name: getattr(fit, name) for name in _FIT_FACTS} | {"groups": list(fit.groups), "is_main": fit is main}
         nodes[f"mirtbayes/fits/{k}/estimate"] = _described(fit.parameters, facts)
         if fit is not main:
             nodes |= {f"mirtbayes/fits/{k}/{name}": group for name, group in fit.groups.items()}
     if isinstance(saved, Assessment):
         facts = {name: getattr(saved, name) for name in _RESULT_FACTS}
-        facts |= {
-            "settings": asdict(saved.settings),
-            "tests": {k: asdict(test) for k, test in saved.tests.items()},
-        }
+        facts |= {"settings": asdict(saved.settings), "tests": {k: asdict(test) for k, test in saved.tests.items()}}
         nodes["mirtbayes/assessment"] = _described(xr.Dataset(), facts | {"checks": list(saved.checks)})
         nodes |= {f"mirtbayes/checks/{k}": check.data for k, check in saved.checks.items()}
     with replacing(path) as temporary:
@@ -64,8 +56,7 @@ def _data_node(spec: Specification) -> xr.Dataset:
     responses, family = spec.responses, spec.family
     built_in = _BUILT_IN.get(family.name) is type(family)
     facts = {
-        name: getattr(responses, name)
-        for name in ("items", "columns", "weight_kind", "n_options", "findings")
+        name: getattr(responses, name) for name in ("items", "columns", "weight_kind", "n_options", "findings")
     } | {
         "person_name": responses.persons.name,
         "estimates_guessing": spec.estimates_guessing,
@@ -124,9 +115,7 @@ def _read_spec(node: Any, family: Any, priors: Any) -> Specification:
         found: Family = object.__new__(_BUILT_IN[facts["family"]])
         vars(found).update(facts["family_state"])
     elif family is None or as_family(family).name != facts["family"]:
-        raise DataError(
-            f"This was fitted with your own family. Pass it: mb.load(path, family={facts['family']}())."
-        )
+        raise DataError(f"This was fitted with your own family. Pass it: mb.load(path, family={facts['family']}()).")
     else:
         found = as_family(family).for_items(responses.items, responses.columns)
     # Code is never saved. What needs a prior that wasn't passed again must fail, not use the default.

@@ -23,34 +23,26 @@ def covariance(tetrachorics: Tetrachorics) -> np.ndarray:
     residual = np.sqrt(1 - rho**2)
     sure = t.wrong / special.ndtr(t.thresholds)  # the chance that a guess fails
     given_i, given_j = ((t.thresholds[b] - rho * t.thresholds[a]) / residual for a, b in ((i, j), (j, i)))
-    by_rho = np.maximum(
-        sure[i] * sure[j] * normal_density(t.thresholds[i]) * normal_density(given_i) / residual, 1e-8
-    )
+    by_rho = np.maximum(sure[i] * sure[j] * normal_density(t.thresholds[i]) * normal_density(given_i) / residual, 1e-8)
     by_i = (inverse[1] + inverse[3]) / information - sure[j] * special.ndtr(given_i)
     by_j = (inverse[2] + inverse[3]) / information - sure[i] * special.ndtr(given_j)
 
     # A person's influence depends only on the two answers: a table of 3 x 3, with missing last.
     margin = np.array([1 - t.wrong, -t.wrong, 0 * t.wrong]) * responses.size / responses.tallies.sum(axis=0)
     table = margin[:, None, i] * by_i + margin[None, :, j] * by_j
-    table[:2, :2] += (inverse * [[1], [-1], [-1], [1]] * responses.size / (together * information)).reshape(
-        2, 2, -1
-    )
+    table[:2, :2] += (inverse * [[1], [-1], [-1], [1]] * responses.size / (together * information)).reshape(2, 2, -1)
     table = (table / by_rho).reshape(9, -1).T.ravel()
 
     values, weights, _ = responses.collapsed
     total, offsets = np.zeros((len(i), len(i))), 9 * np.arange(len(i))
     for first in range(0, len(values), 1024):
         answers = values[first : first + 1024] % 3
-        influence = table[offsets + (3 * answers[:, i] + answers[:, j])] * np.sqrt(
-            weights[first : first + 1024, None]
-        )
+        influence = table[offsets + (3 * answers[:, i] + answers[:, j])] * np.sqrt(weights[first : first + 1024, None])
         total += influence.T @ influence
     return total / responses.size
 
 
-def tangent_space(
-    loadings: np.ndarray, pairs: tuple[np.ndarray, np.ndarray], scale: np.ndarray
-) -> np.ndarray:
+def tangent_space(loadings: np.ndarray, pairs: tuple[np.ndarray, np.ndarray], scale: np.ndarray) -> np.ndarray:
     """An orthonormal basis of the scaled correlations that the model can move."""
     rows = np.arange(len(scale))
     jacobian = np.zeros((len(rows), *loadings.shape))
@@ -68,9 +60,7 @@ def residual_traces(scaled: np.ndarray, tangent: np.ndarray) -> tuple[float, flo
     """tr(M) and tr(M²), for M the scaled covariance with the tangent space projected out."""
     applied = scaled @ tangent
     inside = tangent.T @ applied
-    return np.trace(scaled) - np.trace(inside), np.vdot(scaled, scaled) - 2 * (applied**2).sum() + (
-        inside**2
-    ).sum()
+    return np.trace(scaled) - np.trace(inside), np.vdot(scaled, scaled) - 2 * (applied**2).sum() + (inside**2).sum()
 
 
 def added_traces(scaled: np.ndarray, smaller: np.ndarray, larger: np.ndarray) -> tuple[float, float]:

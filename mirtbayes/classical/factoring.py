@@ -50,13 +50,8 @@ class FactorAnalysis:
 
     def __repr__(self) -> str:
         figures = ", ".join(f"{name} {value:.5g}" for name, value in self.statistics.items())
-        lines = [
-            f"{self.method.upper()}, {self.loadings.shape[1]} factor(s): {figures}",
-            str(self.loadings.round(3)),
-        ]
-        lines += [f"Heywood cases, held just under a communality of 1: {listed(self.heywood)}."] * bool(
-            self.heywood
-        )
+        lines = [f"{self.method.upper()}, {self.loadings.shape[1]} factor(s): {figures}", str(self.loadings.round(3))]
+        lines += [f"Heywood cases, held just under a communality of 1: {listed(self.heywood)}."] * bool(self.heywood)
         return "\n".join(lines + ["It did not converge."] * (not self.converged))
 
 
@@ -91,23 +86,18 @@ class Factoring:
         return float(special.chdtrc(df, max(asymptotics.scale_and_shift(gain, df, traces), 0)))
 
     def _minres(self, n_dims: int) -> FactorAnalysis:
-        loadings, converged = self._minimise(
-            self._quadratic(lambda residuals: residuals), self._principal(n_dims)
-        )
+        loadings, converged = self._minimise(self._quadratic(lambda residuals: residuals), self._principal(n_dims))
         return self._result("minres", loadings, converged, {})
 
     def _wls(self, n_dims: int) -> FactorAnalysis:
         if self.size < (needed := _PERSONS_PER_PAIR * len(self._observed)):
             raise DataError(
-                f"Full WLS inverts a covariance matrix of {len(self._observed):,} correlations, which takes "
-                f"{needed:,} persons to estimate, and there are {self.size:,.0f}. Use 'wlsmv'."
+                f"Full WLS needs {needed:,} persons for its weight matrix, not {self.size:,.0f}. Use 'wlsmv'."
             )
         try:
             weights = linalg.cho_solve(linalg.cho_factor(self._covariance), np.eye(len(self._observed)))
         except linalg.LinAlgError as error:
-            raise DataError(
-                "Full WLS's weight matrix is singular, as empty cells make it. Use 'wlsmv'."
-            ) from error
+            raise DataError("Full WLS's weight matrix is singular, as empty cells make it. Use 'wlsmv'.") from error
         loss = self._quadratic(weights.dot)
         loadings, converged = self._minimise(loss, self._from_minres(n_dims))
         return self._result(
@@ -147,9 +137,7 @@ class Factoring:
         loadings, converged = self._minimise(loss, self._from_minres(n_dims))
         residuals, right = residuals_of(self._implied(loadings)), 1 - t.wrong
         squares, joint = residuals @ residuals, observed + right[i] * right[j]
-        fisher = np.arctanh(
-            np.clip(residuals / np.sqrt((right * t.wrong)[i] * (right * t.wrong)[j]), -0.999, 0.999)
-        )
+        fisher = np.arctanh(np.clip(residuals / np.sqrt((right * t.wrong)[i] * (right * t.wrong)[j]), -0.999, 0.999))
         together = t.counts[:, :, i, j].sum(axis=(0, 1))
         statistics = self._test(np.maximum(together - 3, 0) @ fisher**2, n_dims) | {
             "rmsr": np.sqrt(squares / len(i)),
@@ -163,9 +151,7 @@ class Factoring:
     @cached_property
     def _covariance(self) -> np.ndarray:
         if len(self._observed) > MOST_PAIRS:
-            raise DataError(
-                f"WLS and WLSMV take at most {MOST_PAIRS:,} item pairs. Use 'minres' or 'noharm'."
-            )
+            raise DataError(f"WLS and WLSMV take at most {MOST_PAIRS:,} item pairs. Use 'minres' or 'noharm'.")
         return asymptotics.covariance(self.tetrachorics) + 1e-12 * np.eye(len(self._observed))
 
     @cached_property
@@ -225,9 +211,7 @@ class Factoring:
         return FactorAnalysis(
             method,
             pd.DataFrame(
-                loadings @ principal_axes(loadings).T,
-                items,
-                pd.RangeIndex(1, loadings.shape[1] + 1, name="dim"),
+                loadings @ principal_axes(loadings).T, items, pd.RangeIndex(1, loadings.shape[1] + 1, name="dim")
             ),
             pd.Series(self.tetrachorics.thresholds, items),
             {name: float(value) for name, value in statistics.items()},

@@ -40,8 +40,7 @@ def sequential(factoring: Factoring, n_samples: int, seed: int, max_dims: int = 
 def _compare(factoring: Factoring, thresholds: np.ndarray) -> ParallelAnalysis:
     eigenvalues = factoring.tetrachorics.eigenvalues
     table = pd.DataFrame(
-        {"eigenvalue": eigenvalues, "threshold": thresholds},
-        pd.RangeIndex(1, len(eigenvalues) + 1, name="factor"),
+        {"eigenvalue": eigenvalues, "threshold": thresholds}, pd.RangeIndex(1, len(eigenvalues) + 1, name="factor")
     )
     return ParallelAnalysis(int(np.cumprod(eigenvalues > thresholds).sum()), table)
 
@@ -50,9 +49,7 @@ def _thresholds(factoring: Factoring, n_dims: int, n_samples: int, seed: int) ->
     """From samples with the data's margins, guessing, weights and missingness."""
     found = factoring.tetrachorics
     responses = found.responses.one_row_each()
-    loadings = (
-        factoring.fit("minres", n_dims).loadings.to_numpy() if n_dims else np.zeros((responses.n_items, 0))
-    )
+    loadings = factoring.fit("minres", n_dims).loadings.to_numpy() if n_dims else np.zeros((responses.n_items, 0))
     scale = 1 / np.sqrt(1 - (loadings**2).sum(axis=1))
     curves = compensatory(loadings * scale[:, None], -found.thresholds * scale, found.guessing, "probit")
 

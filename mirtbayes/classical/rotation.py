@@ -55,9 +55,7 @@ def find_rotation(loadings: np.ndarray, method: str, target: np.ndarray | None =
         return axes
     # Starts are relative to the principal axes, so the input's own rotation doesn't matter.
     starts = np.linalg.qr(np.random.default_rng(0).standard_normal((_N_STARTS, n_dims, n_dims))).Q @ axes
-    rotations, values = _optimise(
-        np.broadcast_to(loadings, (_N_STARTS, *loadings.shape)), starts, method, target
-    )
+    rotations, values = _optimise(np.broadcast_to(loadings, (_N_STARTS, *loadings.shape)), starts, method, target)
     rotation = rotations[np.argmin(values)]
     pattern = loadings @ np.linalg.inv(rotation)
     if target is not None:
@@ -66,9 +64,7 @@ def find_rotation(loadings: np.ndarray, method: str, target: np.ndarray | None =
     return (rotation * _signs(pattern)[:, None])[np.argsort(-(pattern**2).sum(axis=0), kind="stable")]
 
 
-def follow_rotation(
-    draws: np.ndarray, rotation: np.ndarray, method: str, target: np.ndarray | None
-) -> np.ndarray:
+def follow_rotation(draws: np.ndarray, rotation: np.ndarray, method: str, target: np.ndarray | None) -> np.ndarray:
     """Each aligned draw's own rotation. Starting from the estimate's keeps the factors' order and signs."""
     starts = np.broadcast_to(rotation, (len(draws), *rotation.shape))
     if method == "none" or len(rotation) == 1:
@@ -101,10 +97,7 @@ def _varimax(loadings: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, np.n
         pattern = unit @ turn
         squares = pattern * pattern
         # The added multiple of the pattern makes every step an ascent; without it two clusters can cycle.
-        previous, turn = (
-            turn,
-            procrustes(unit, pattern * (squares - squares.mean(axis=1, keepdims=True) + 0.25)),
-        )
+        previous, turn = (turn, procrustes(unit, pattern * (squares - squares.mean(axis=1, keepdims=True) + 0.25)))
         if np.abs(turn - previous).max() < 1e-7:
             break
     return turn.mT, -squares.var(axis=1).sum(axis=1)

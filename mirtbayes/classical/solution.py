@@ -74,9 +74,7 @@ class Solution:
         return self.posterior.quantile([(1 - probability) / 2, (1 + probability) / 2], ("chain", "draw"))
 
     def __repr__(self) -> str:
-        loadings, correlation = (
-            self.estimates[name].to_pandas().round(3) for name in ("loadings", "correlation")
-        )
+        loadings, correlation = (self.estimates[name].to_pandas().round(3) for name in ("loadings", "correlation"))
         return f"Loadings (rotation: {self.method})\n{loadings}\n\nFactor correlations\n{correlation}"
 
 
@@ -104,13 +102,9 @@ def rotated_solution(
     rotation = find_rotation(to_loadings(slopes), method, target)
     if draws is not None:
         stack = to_loadings(draws.slopes).reshape(-1, *slopes.shape)
-        axes = follow_rotation(stack, rotation, method, target).reshape(
-            *draws.slopes.shape[:2], *rotation.shape
-        )
+        axes = follow_rotation(stack, rotation, method, target).reshape(*draws.slopes.shape[:2], *rotation.shape)
         draws = Draws(draws.slopes, draws.intercepts, axes)
-    return solution_in(
-        rotation, items, range(1, len(rotation) + 1), slopes, intercepts, draws, method, metric
-    )
+    return solution_in(rotation, items, range(1, len(rotation) + 1), slopes, intercepts, draws, method, metric)
 
 
 def solution_in(
@@ -134,6 +128,4 @@ def solution_in(
             {name: (("chain", "draw", *dims), array) for name, (dims, array) in described.items()},
             coords | {"chain": range(n_chains), "draw": range(n_draws)},
         )
-    return Solution(
-        method, metric, axes, xr.Dataset(_describe(slopes, intercepts, axes, metric), coords), posterior
-    )
+    return Solution(method, metric, axes, xr.Dataset(_describe(slopes, intercepts, axes, metric), coords), posterior)

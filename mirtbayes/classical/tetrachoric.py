@@ -46,9 +46,7 @@ class Tetrachorics:
         for _ in range(15):
             sizes, axes = np.linalg.eigh(work)
             rank = max(1, min(3, len(gaps) // 6))
-            work = np.where(
-                unknown, np.clip((axes[:, -rank:] * sizes[-rank:]) @ axes[:, -rank:].T, -1, 1), work
-            )
+            work = np.where(unknown, np.clip((axes[:, -rank:] * sizes[-rank:]) @ axes[:, -rank:].T, -1, 1), work)
         return np.where(gaps, work, self.matrix)
 
     @cached_property
@@ -82,9 +80,7 @@ class Tetrachorics:
         }
         notes = [f"{len(names)} {what}: {listed(names, 4)}." for what, names in found.items() if len(names)]
         if self.eigenvalues[-1] <= 0:
-            notes.append(
-                f"The matrix is not positive definite: its least eigenvalue is {self.eigenvalues[-1]:.3f}."
-            )
+            notes.append(f"The matrix is not positive definite: its least eigenvalue is {self.eigenvalues[-1]:.3f}.")
         return notes
 
 
@@ -96,16 +92,12 @@ def estimate(responses: Responses, guessing: np.ndarray) -> Tetrachorics:
     unknowing = np.minimum(wrong / (1 - guessing), np.where(guessing > 0, 1 - _LEAST_KNOWING, 1))
     thresholds = special.ndtri(unknowing)
     person = 1.0 if responses.weight_kind == "frequency" else responses.weights.mean()
-    solved = _solve(
-        np.ascontiguousarray(counts * np.outer(varies, varies) / person), wrong, unknowing, thresholds
-    )
+    solved = _solve(np.ascontiguousarray(counts * np.outer(varies, varies) / person), wrong, unknowing, thresholds)
     return Tetrachorics(responses, guessing, counts, wrong, thresholds, solved[0], solved[1], solved[2] > 0)
 
 
 @kernel
-def _solve(
-    counts: np.ndarray, wrong: np.ndarray, unknowing: np.ndarray, thresholds: np.ndarray
-) -> np.ndarray:
+def _solve(counts: np.ndarray, wrong: np.ndarray, unknowing: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
     solved = np.zeros((3, len(wrong), len(wrong)))
     for i in range(len(wrong)):
         solved[0, i, i], solved[1, i, i] = wrong[i], 1.0
@@ -122,9 +114,7 @@ def _solve(
                 # Half a person in an empty cell, but never so much as to change the sign.
                 low, high = min(low + 0.5 / n, independent), max(high - 0.5 / n, independent)
                 at_bound = not low <= neither_knows <= high
-                correlation = _invert(
-                    min(max(neither_knows, low), high) - independent, thresholds[i], thresholds[j]
-                )
+                correlation = _invert(min(max(neither_knows, low), high) - independent, thresholds[i], thresholds[j])
             for layer, value in enumerate((both, correlation, 1.0 * at_bound)):
                 solved[layer, i, j] = solved[layer, j, i] = value
     return solved

@@ -14,9 +14,7 @@ from mirtbayes.data.limits import check_size
 from mirtbayes.data.tokens import as_list, label, token
 
 _PERSON = r"(person|student|subject|respondent|examinee|candidate|pupil|participant|case|user)"
-_ID_NAME = re.compile(
-    rf"id|id[ _]?(stud|person).*|{_PERSON}[ _.]?(id|no|nr|number|name)?|name|unnamed: 0|index"
-)
+_ID_NAME = re.compile(rf"id|id[ _]?(stud|person).*|{_PERSON}[ _.]?(id|no|nr|number|name)?|name|unnamed: 0|index")
 _LONG_NAMES = (
     _ID_NAME,
     re.compile(r"(item|question)[ _.]?(id|name)?"),
@@ -47,9 +45,7 @@ def select(names: Sequence[str], wanted: Any, option: str) -> list[str]:
         else:
             found = [name for name in names if fnmatchcase(name.casefold(), text.casefold())]
         if not found:
-            raise DataError(
-                f"{option} names {text!r}, which matches no column. The columns are {listed(names, 12)}."
-            )
+            raise DataError(f"{option} names {text!r}, which matches no column. The columns are {listed(names, 12)}.")
         chosen += found
     return list(dict.fromkeys(chosen))
 
@@ -92,9 +88,7 @@ def widen(table: pd.DataFrame, roles: Sequence[str], weight: str | None) -> pd.D
     check_size(len(persons), len(items))
     repeated = pd.Series(rows * len(items) + columns).duplicated().to_numpy()
     if repeated.any():
-        pairs = [
-            f"{persons[row]} with {items[column]}" for row, column in zip(rows[repeated], columns[repeated])
-        ]
+        pairs = [f"{persons[row]} with {items[column]}" for row, column in zip(rows[repeated], columns[repeated])]
         raise DataError(
             f"{len(pairs)} person-item pair(s) stand more than once in columns {roles[0]!r} and {roles[1]!r}: "
             f"{listed(pairs, 4)}. Keep one row for each pair."
@@ -102,15 +96,11 @@ def widen(table: pd.DataFrame, roles: Sequence[str], weight: str | None) -> pd.D
     codes, answers = pd.factorize(table[roles[2]])
     grid = np.full((len(items), len(persons)), -1, np.min_scalar_type(-len(answers) - 1))
     grid[columns, rows] = codes
-    wide = pd.DataFrame(
-        {item: pd.Categorical.from_codes(row, answers) for item, row in zip(items, grid)}, persons
-    )
+    wide = pd.DataFrame({item: pd.Categorical.from_codes(row, answers) for item, row in zip(items, grid)}, persons)
     if weight is not None:
         by_person = table[weight].groupby(rows)
         if (by_person.nunique() > 1).any():
-            raise DataError(
-                f"Column {weight!r} gives some persons more than one weight. Give each person one."
-            )
+            raise DataError(f"Column {weight!r} gives some persons more than one weight. Give each person one.")
         wide[weight] = by_person.first().to_numpy()
     return wide
 
@@ -118,8 +108,6 @@ def widen(table: pd.DataFrame, roles: Sequence[str], weight: str | None) -> pd.D
 def _factorise(column: pd.Series, name: str) -> tuple[np.ndarray, pd.Index]:
     codes, distinct = pd.factorize(column)
     if (codes < 0).any():
-        raise DataError(
-            f"Column {name!r} is empty on row {codes.argmin() + 1}. Fill it in, or remove the row."
-        )
+        raise DataError(f"Column {name!r} is empty on row {codes.argmin() + 1}. Fill it in, or remove the row.")
     merged, labels = pd.factorize(pd.Index([label(value) for value in distinct]))
     return merged[codes], labels

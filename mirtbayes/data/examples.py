@@ -17,6 +17,4 @@ def example(name: str = "lsat7") -> pd.DataFrame:
     require_choice("The example", name, _COUNTS)
     patterns = np.arange(32)[:, None] >> np.arange(4, -1, -1) & 1
     counts = [int(count) for count in _COUNTS[name].split()]
-    return pd.DataFrame(
-        np.repeat(patterns, counts, axis=0), columns=[f"item{number}" for number in range(1, 6)]
-    )
+    return pd.DataFrame(np.repeat(patterns, counts, axis=0), columns=[f"item{number}" for number in range(1, 6)])

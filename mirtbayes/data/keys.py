@@ -31,9 +31,7 @@ def resolve_key(key: Any, items: Sequence[str], columns: Sequence[str]) -> dict[
 
     if isinstance(key, Mapping):
         known = {name.casefold(): name for name in columns} | {name: name for name in columns}
-        named = {
-            known.get(label(name), known.get(label(name).casefold())): option for name, option in key.items()
-        }
+        named = {known.get(label(name), known.get(label(name).casefold())): option for name, option in key.items()}
         if None in named:
             strangers = [name for name in key if label(name).casefold() not in known]
             raise DataError(f"The key names {listed(strangers)}, which the data don't have. Mend the names.")
@@ -47,9 +45,7 @@ def resolve_key(key: Any, items: Sequence[str], columns: Sequence[str]) -> dict[
             )
         found = dict(zip(items, options * len(items)))
     if blank := [item for item, option in found.items() if not option]:
-        raise DataError(
-            f"The key is empty for {listed(blank)}. Fill it in, or leave them out with drop= (--drop)."
-        )
+        raise DataError(f"The key is empty for {listed(blank)}. Fill it in, or leave them out with drop= (--drop).")
     return found
 
 
@@ -62,10 +58,7 @@ def _rows_of(path: Path) -> list[list[Any]]:
     if path.suffix.lower() in WORKBOOKS:
         sheets = read_sheets(path)
         return (
-            next(
-                (cells for name, cells in sheets.items() if "key" in name.lower()),
-                next(iter(sheets.values())),
-            )
+            next((cells for name, cells in sheets.items() if "key" in name.lower()), next(iter(sheets.values())))
             .to_numpy()
             .tolist()
         )
@@ -84,9 +77,7 @@ def _from_rows(cells: list[list[Any]], columns: Sequence[str]) -> dict[str, str]
                 if name and name.upper() not in {"ITEM", *_HEADINGS}
             }
     rows = [[cell for cell in row if cell] for row in rows]
-    named = [
-        index for index, row in enumerate(rows) if row[0].casefold() in names and row[0].upper() != "ITEM"
-    ]
+    named = [index for index, row in enumerate(rows) if row[0].casefold() in names and row[0].upper() != "ITEM"]
     if 2 * len(named) >= len(rows) - 1 > 0 and max(map(len, rows)) > 1:
         heading = rows[named[0] - 1] if named[0] else []
         place = next((index for index, cell in enumerate(heading) if index and cell.upper() in _HEADINGS), 1)
@@ -97,9 +88,7 @@ def _from_rows(cells: list[list[Any]], columns: Sequence[str]) -> dict[str, str]
     rows = [row for row in rows if row[-1].upper() not in _HEADINGS - {"X"}]
     if len(rows) == 1:
         return _from_string(" ".join(cell for cell in rows[0] if cell.upper() != "KEY"))
-    if rows and all(
-        len(row) == 1 or (len(row) == 2 and row[0] == str(number)) for number, row in enumerate(rows, 1)
-    ):
+    if rows and all(len(row) == 1 or (len(row) == 2 and row[0] == str(number)) for number, row in enumerate(rows, 1)):
         return [row[-1] for row in rows]
     raise DataError(
         f"The key's names match none of the columns ({listed(columns, 4)}). Write a line of 'item,key' for each item."

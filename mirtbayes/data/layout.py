@@ -12,9 +12,7 @@ def is_remark(row: Sequence[Any], width: int) -> bool:
     filled = [text for text in map(token, row) if text]
     wordy = any(len(text) > 2 and not text.lstrip("-").replace(".", "").isdigit() for text in filled)
     only_an_id = len(filled) > 1 and all(len(text) <= 2 for text in filled[1:])
-    return not any(map(label, row)) or (
-        wordy and not only_an_id and 2 * len(filled) <= width and len(filled) < 4
-    )
+    return not any(map(label, row)) or (wordy and not only_an_id and 2 * len(filled) <= width and len(filled) < 4)
 
 
 def find_header(rows: Sequence[Sequence[Any]]) -> tuple[list[str] | None, int]:
@@ -29,13 +27,10 @@ def find_header(rows: Sequence[Sequence[Any]]) -> tuple[list[str] | None, int]:
     telling = [
         text
         for column, text in enumerate(map(token, rows[first]))
-        if text
-        and (len(body) < 4 or 2 * len({row[column] for row in body if column < len(row)}) <= len(body) + 2)
+        if text and (len(body) < 4 or 2 * len({row[column] for row in body if column < len(row)}) <= len(body) + 2)
     ]
     strangers = sum(text not in vocabulary and text not in ("0", "1") for text in telling)
-    named = (
-        not telling or 2 * strangers > len(telling) or (strangers > 0 and len(set(telling)) == len(telling))
-    )
+    named = not telling or 2 * strangers > len(telling) or (strangers > 0 and len(set(telling)) == len(telling))
     if named and any(token(cell) not in ("", "0", "1") for cell in rows[first]):
         return [label(cell) for cell in rows[first]], first + 1
     return None, first

@@ -77,9 +77,7 @@ def read_responses(
     if cut is not None and (cut <= 0 or key is not None or key_row is not None):
         raise DataError("cut must be above 0, and is for scores: it can't go with a key.")
     if is_path(source):
-        table = from_file(
-            Path(source), sheet, encoding, id_width, omit_codes, items is drop is long is weights is None
-        )
+        table = from_file(Path(source), sheet, encoding, id_width, omit_codes, items is drop is long is weights is None)
     else:
         table = from_memory(source)
     if table.empty:
@@ -87,9 +85,7 @@ def read_responses(
     hint = as_list(table.attrs.get("hint"))
     nameless = [not label(name) for name in table.columns]
     table = table.set_axis(roles.column_names(table), axis=1)
-    table = table.loc[
-        :, [not (blank and table.iloc[:, place].isna().all()) for place, blank in enumerate(nameless)]
-    ]
+    table = table.loc[:, [not (blank and table.iloc[:, place].isna().all()) for place, blank in enumerate(nameless)]]
 
     weight_column = roles.select(list(table), weights, "weights")[0] if isinstance(weights, str) else None
     if long_roles := roles.long_columns(list(table), long):
@@ -109,8 +105,7 @@ def read_responses(
         persons = pd.RangeIndex(1, len(table) + 1)
     chosen = [name for name in dict.fromkeys(chosen) if name not in unwanted and name not in ids]
     findings = [
-        Finding("column", name, f"Column {name} identifies persons and is not an item.")
-        for name in dict.fromkeys(ids)
+        Finding("column", name, f"Column {name} identifies persons and is not an item.") for name in dict.fromkeys(ids)
     ]
     check_size(len(table), len(chosen))
 
@@ -119,9 +114,7 @@ def read_responses(
         table, persons = table.iloc[np.arange(len(table)) != row], persons.delete(row)
     answer_key = None if key is None else resolve_key(key, chosen, names)
     if answer_key is not None and (unkeyed := [name for name in chosen if name not in answer_key]):
-        findings.append(
-            Finding("column", listed(unkeyed), f"Not in the key, so left out: {listed(unkeyed, 20)}.")
-        )
+        findings.append(Finding("column", listed(unkeyed), f"Not in the key, so left out: {listed(unkeyed, 20)}."))
         chosen = list(answer_key)
     if not chosen or table.empty:
         raise DataError("No answers are left once the ID, the key and the dropped columns are taken out.")
@@ -139,15 +132,7 @@ def read_responses(
     sources = tuple(Path(path).resolve() for path in (source, key) if is_path(path) and os.path.isfile(path))
     weighing = _weights(table[weight_column] if weight_column else weights, weight_kind, scores)
     return Responses(
-        scores,
-        tuple(chosen),
-        persons,
-        weighing[0],
-        tuple(chosen),
-        weighing[1],
-        n_options,
-        tuple(findings),
-        sources,
+        scores, tuple(chosen), persons, weighing[0], tuple(chosen), weighing[1], n_options, tuple(findings), sources
     )
 
 
@@ -159,9 +144,7 @@ def _key_row(persons: pd.Index, key_row: int | str | None, automatic: bool) -> i
         return int(wanted) - 1
     (rows,) = np.nonzero(persons.astype(str).str.strip().str.lower() == wanted)
     if key_row is not None and len(rows) != 1:
-        raise DataError(
-            f"key_row is {key_row!r}, which is neither a row number nor the ID of exactly one row."
-        )
+        raise DataError(f"key_row is {key_row!r}, which is neither a row number nor the ID of exactly one row.")
     return int(rows[0]) if len(rows) else None
 
 

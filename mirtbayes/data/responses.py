@@ -106,14 +106,10 @@ class Responses:
         """Distinct patterns from low scores to high, in an order that ignores the input's."""
         first, group = distinct_rows(np.hstack([self.values == 1, self.observed]))
         distinct = self.values[first]
-        order = np.argsort(
-            np.einsum("ij,j->i", distinct, np.exp(self.proportion_correct / 10)), kind="stable"
-        )
+        order = np.argsort(np.einsum("ij,j->i", distinct, np.exp(self.proportion_correct / 10)), kind="stable")
         return Collapsed(distinct[order], np.bincount(group, self.weights)[order], np.argsort(order)[group])
 
-    def take(
-        self, persons: np.ndarray | slice = slice(None), items: np.ndarray | slice = slice(None)
-    ) -> Self:
+    def take(self, persons: np.ndarray | slice = slice(None), items: np.ndarray | slice = slice(None)) -> Self:
         kept = np.arange(self.n_items)[items]
         return replace(
             self,
@@ -165,9 +161,7 @@ class Responses:
         if numbers.shape == (len(self.columns),):
             return numbers[pd.Index(self.columns).get_indexer(self.items)]
         if numbers.shape not in ((), (self.n_items,)):
-            raise DataError(
-                f"{name} has {numbers.size} values for {len(self.columns)} items. Give one, or one each."
-            )
+            raise DataError(f"{name} has {numbers.size} values for {len(self.columns)} items. Give one, or one each.")
         return np.broadcast_to(numbers, self.n_items).copy()
 
 
@@ -179,9 +173,7 @@ def pair_counts(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     for first in range(0, len(values), 8192):
         block = values[first : first + 8192]
         flags = block == 0 if complete else np.hstack([block == 0, block == 1])
-        flags = (
-            flags.astype(np.float32) if unweighted else flags * np.sqrt(weights[first : first + 8192, None])
-        )
+        flags = flags.astype(np.float32) if unweighted else flags * np.sqrt(weights[first : first + 8192, None])
         products += flags.T @ flags
     if not complete:
         return products.reshape(2, n_items, 2, n_items).transpose(0, 2, 1, 3)
@@ -193,9 +185,7 @@ def pair_counts(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
 def distinct_rows(flags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Where each distinct row of a boolean matrix first stands, and each row's group."""
     packed = np.ascontiguousarray(np.packbits(flags, axis=1))
-    _, first, group = np.unique(
-        packed.view(f"S{packed.shape[1]}")[:, 0], return_index=True, return_inverse=True
-    )
+    _, first, group = np.unique(packed.view(f"S{packed.shape[1]}")[:, 0], return_index=True, return_inverse=True)
     return first, group
 
 

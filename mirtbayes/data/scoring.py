@@ -48,11 +48,7 @@ class Scheme:
         keys = set(self.key.values())
         seen = keys.union(*map(self.answers, columns.values()))
         if max(map(len, keys)) > 1:
-            return (
-                seen
-                if any(text.isdigit() for text in keys)
-                else {text for text in seen if not _is_number(text)}
-            )
+            return seen if any(text.isdigit() for text in keys) else {text for text in seen if not _is_number(text)}
         offered = set(keys)
         for kind in (str.isdigit, str.isalpha):
             if alike := [ord(text) for text in keys if kind(text)]:
@@ -110,10 +106,7 @@ class Scheme:
                 f"If it isn't an item, use {_DROP}; if 2 is right throughout, use key='2' (--key 2)",
             )
         if len(strays - _USUAL_CODES) >= 2 or not answers & {"0", "1"}:
-            return (
-                "these look like unscored options, and there is no key",
-                f"Give key= (--key), or use {_DROP}",
-            )
+            return ("these look like unscored options, and there is no key", f"Give key= (--key), or use {_DROP}")
         return "an answer must be 0, 1 or empty", f"Name the code with {_CODES}"
 
 

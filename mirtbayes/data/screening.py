@@ -47,11 +47,7 @@ def screen(responses: Responses) -> Responses:
     if not present.all():
         labels = listed(screened.persons[~present], 5)
         findings.append(
-            Finding(
-                "persons",
-                labels,
-                f"Set aside {(~present).sum():,} row(s) with no answer or no weight: {labels}.",
-            )
+            Finding("persons", labels, f"Set aside {(~present).sum():,} row(s) with no answer or no weight: {labels}.")
         )
         screened = screened.take(present)
     findings += _unrelated(counts[:, :, kept][:, :, :, kept], items[kept])
@@ -71,16 +67,11 @@ def _unrelated(counts: np.ndarray, items: np.ndarray) -> list[Finding]:
     doubt = np.maximum(0.03, 2 / np.sqrt(n))
     findings = []
     for flags, what in (
-        (
-            np.abs(correlation) < doubt,
-            "Unrelated to the rest, so perhaps not an item (leave it out with --drop)",
-        ),
+        (np.abs(correlation) < doubt, "Unrelated to the rest, so perhaps not an item (leave it out with --drop)"),
         (correlation <= -doubt, "Runs against the rest, so perhaps reversed or miskeyed"),
     ):
         if flags.any():
-            described = listed(
-                (f"{item} (r = {r:.2f})" for item, r in zip(items[flags], correlation[flags])), 12
-            )
+            described = listed((f"{item} (r = {r:.2f})" for item, r in zip(items[flags], correlation[flags])), 12)
             findings.append(Finding("unrelated", listed(items[flags], 12), f"{what}: {described}."))
     return findings
 

@@ -46,9 +46,7 @@ def from_file(
     if not path.is_file():
         raise DataError(f"There is no file {str(path)!r}.")
     if path.stat().st_size > MAX_FILE_BYTES:
-        raise DataError(
-            f"{path.name} is past the limit of {MAX_FILE_BYTES // 2**30} GB. Use a sample of its rows."
-        )
+        raise DataError(f"{path.name} is past the limit of {MAX_FILE_BYTES // 2**30} GB. Use a sample of its rows.")
     suffix = path.suffix.lower()
     try:
         if suffix in (".sav", ".zsav", ".dta"):
@@ -93,20 +91,14 @@ def _read_statistical(path: Path, omit: frozenset[str]) -> pd.DataFrame:
 
 def read_sheets(path: Path) -> dict[str, pd.DataFrame]:
     sheets = pd.read_excel(path, sheet_name=None, header=None, engine="calamine", dtype=object)
-    return {
-        name: cells.dropna(how="all").dropna(how="all", axis=1)
-        for name, cells in sheets.items()
-        if cells.size
-    }
+    return {name: cells.dropna(how="all").dropna(how="all", axis=1) for name, cells in sheets.items() if cells.size}
 
 
 def _read_workbook(path: Path, sheet: str | None) -> pd.DataFrame:
     sheets = read_sheets(path)
     if sheet is None:
         largest = max((cells.size for cells in sheets.values()), default=0)
-        candidates = [
-            name for name, cells in sheets.items() if cells.size > largest / 5
-        ]  # not notes or a key
+        candidates = [name for name, cells in sheets.items() if cells.size > largest / 5]  # not notes or a key
     else:
         candidates = [name for name in sheets if name.casefold() == sheet.casefold()]
     if len(candidates) != 1:
@@ -115,9 +107,4 @@ def _read_workbook(path: Path, sheet: str | None) -> pd.DataFrame:
         )
     cells = sheets[candidates[0]]
     names, first = find_header([[label(cell) for cell in row] for row in cells.head(200).to_numpy()])
-    return (
-        cells.iloc[first:]
-        .set_axis(names or range(cells.shape[1]), axis=1)
-        .reset_index(drop=True)
-        .infer_objects()
-    )
+    return cells.iloc[first:].set_axis(names or range(cells.shape[1]), axis=1).reset_index(drop=True).infer_objects()

@@ -101,11 +101,7 @@ def _holds_strings(rows: list[list[str]]) -> bool:
     """Whether most lines have a run of answers with nothing between them, after any ID."""
     runs = [
         max(
-            (
-                len(cell)
-                for cell in row[len(row) > 1 :]
-                if token(cell) not in ("", "0", "1") or cell.isdigit()
-            ),
+            (len(cell) for cell in row[len(row) > 1 :] if token(cell) not in ("", "0", "1") or cell.isdigit()),
             default=0,
         )
         for row in rows

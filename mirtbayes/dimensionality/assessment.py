@@ -78,33 +78,17 @@ class Assessment:
     def table(self) -> pd.DataFrame:
         """One row for each fitted k. RLR, its bound and the G² difference compare k with k + 1."""
         names = ["loglik", "n_params", "aic", "bic", "converged"]
-        table = pd.DataFrame(
-            {name: {k: getattr(fit, name) for k, fit in sorted(self.fits.items())} for name in names}
-        )
+        table = pd.DataFrame({name: {k: getattr(fit, name) for k, fit in sorted(self.fits.items())} for name in names})
         saturated, cells = statistics.saturated(self.responses)
         table["r2"] = statistics.estrella_r2(
             table["loglik"], statistics.independence_loglik(self.responses), self.responses.size
         )
         table["g2"], table["g2_df"] = 2 * (saturated - table["loglik"]), cells - table["n_params"]
-        table["g2_p"] = statistics.p_value_unless_sparse(
-            table["g2"], table["g2_df"], self.responses.size / (cells + 1)
-        )
+        table["g2_p"] = statistics.p_value_unless_sparse(table["g2"], table["g2_df"], self.responses.size / (cells + 1))
         blank = dict.fromkeys(Test.__annotations__, np.nan) | {"bound": "", "replicates": 0, "next_dim": ""}
         tests = {k: asdict(test) | {"next_dim": test.next_dim} for k, test in self.tests.items()}
         table = table.join(pd.DataFrame([tests.get(k, blank) for k in table.index], table.index))
-        first = [
-            "loglik",
-            "n_params",
-            "r2",
-            "rlr",
-            "rlr_bound",
-            "next_dim",
-            "g2",
-            "g2_df",
-            "g2_p",
-            "g2_diff",
-            "g2_cut",
-        ]
+        first = ["loglik", "n_params", "r2", "rlr", "rlr_bound", "next_dim", "g2", "g2_df", "g2_p", "g2_diff", "g2_cut"]
         return table[list(dict.fromkeys([*first, *table]))].rename_axis("n_dims")
 
 
@@ -129,9 +113,7 @@ def assess(
         status(f"{settings.method} for {k} dimension(s)")
         fits[k] = with_posterior(fits[k], settings.method, settings.seed, Effort(progress=False))
     checks = {}
-    if settings.check or (
-        settings.check is None and spec.responses.n_persons * spec.responses.n_items <= _QUICK_CHECK
-    ):
+    if settings.check or (settings.check is None and spec.responses.n_persons * spec.responses.n_items <= _QUICK_CHECK):
         for n_dims in range(max(k - 1, 1), k + 1):
             status(f"checking {n_dims} dimension(s)")
             checks[n_dims] = check(fits[n_dims], seed=settings.seed)
@@ -143,9 +125,7 @@ def _versions() -> dict[str, str]:
     return {package: version(package) for package in ("mirtbayes", "pymc", "pytensor", "numba", "numpy")}
 
 
-def _choose_guessing(
-    plain: Ladder, guessing: Ladder, climb: Callable[[Ladder], Climb]
-) -> tuple[Climb, float]:
+def _choose_guessing(plain: Ladder, guessing: Ladder, climb: Callable[[Ladder], Climb]) -> tuple[Climb, float]:
     """Each model can mimic what the other lacks, so they are compared where the climb ends.
 
     One dimension only suggests which to climb first.
@@ -177,7 +157,5 @@ def _require_assessable(spec: Specification) -> None:
             "Add items. mb.fit can fit one dimension to 3 or 4."
         )
     if responses.size < _FEWEST_PERSONS:
-        raise DataError(
-            f"{responses.size:.0f} persons are too few: an assessment takes at least {_FEWEST_PERSONS}."
-        )
+        raise DataError(f"{responses.size:.0f} persons are too few: an assessment takes at least {_FEWEST_PERSONS}.")
     require_linked(responses)

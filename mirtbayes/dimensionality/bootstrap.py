@@ -27,9 +27,7 @@ def null_cut(
     template = spec.responses.sample(MOST_PERSONS, rng)
 
     def replicate(rng: np.random.Generator) -> float:
-        simulated = template.with_values(
-            null.sample(rng.standard_normal((len(template.values), null.n_dims)), rng)
-        )
+        simulated = template.with_values(null.sample(rng.standard_normal((len(template.values), null.n_dims)), rng))
         simulated = simulated.take(items=simulated.tallies.min(axis=0) > 0)
         if simulated.n_items < max(null.n_dims + 2, spec.responses.n_items * bool(spec.priors)):
             return np.nan

@@ -67,9 +67,7 @@ def check(
 ) -> PredictiveCheck:
     own = dict(discrepancies or {})
     if n_draws < 10 or set(own) & {*_BY_RESIDUALS, *_BY_TABLES}:
-        raise DataError(
-            "A check needs at least 10 draws, and a discrepancy of your own needs a name of its own."
-        )
+        raise DataError("A check needs at least 10 draws, and a discrepancy of your own needs a name of its own.")
     if fit.method == "map":
         fit = with_posterior(fit, "laplace", seed, Effort(draws=n_draws))
     responses = fit.responses.sample(MOST_PERSONS, np.random.default_rng(seed))
@@ -78,8 +76,7 @@ def check(
 
     def by_pair(measures: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         return {
-            name: (array[pairs] if array.ndim == 2 else array).astype(np.float32)
-            for name, array in measures.items()
+            name: (array[pairs] if array.ndim == 2 else array).astype(np.float32) for name, array in measures.items()
         }
 
     def measure(answers: np.ndarray, probabilities: np.ndarray) -> dict[str, np.ndarray]:
@@ -87,9 +84,7 @@ def check(
         for name, function in own.items():
             found[name] = np.asarray(function(np.where(answers >= 0, answers, np.nan), probabilities), float)
             if found[name].ndim or not np.isfinite(found[name]):
-                raise DataError(
-                    f"The discrepancy {name!r} must return one finite number. Missing answers are NaN."
-                )
+                raise DataError(f"The discrepancy {name!r} must return one finite number. Missing answers are NaN.")
         return found
 
     observed_tables = by_pair(table_measures(values, weights))
@@ -100,17 +95,23 @@ def check(
         )
 
     draws = replicate(responses, fit.draws(n_draws), fit.rule(fit.level), seed, both)
-    real, replicated = (
-        {name: np.array([draw[name] for draw in side]) for name in side[0]} for side in zip(*draws)
-    )
+    real, replicated = ({name: np.array([draw[name] for draw in side]) for name in side[0]} for side in zip(*draws))
     return PredictiveCheck(_summarise(real, replicated, np.array(responses.items), pairs))
 
 
+def residual_correlations(fit: Fit) -> np.ndarray:
+    """Q3 at the point estimate, averaged over draws of the abilities. NaN where there is no pair."""
+    responses = fit.responses.sample(MOST_PERSONS, np.random.default_rng(0))
+
+    def q3(_: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+        return residual_measures(responses.values, probabilities, responses.weights)["q3"]
+
+    matrix = np.mean(replicate(responses, [fit.curves] * 8, fit.rule(fit.level), 0, q3), axis=0)
+    return np.where((responses.pair_counts.sum(axis=(0, 1)) > 1e-9) & ~np.eye(len(matrix), dtype=bool), matrix, np.nan)
+
+
 def _summarise(
-    real: dict[str, np.ndarray],
-    replicated: dict[str, np.ndarray],
-    items: np.ndarray,
-    pairs: tuple[np.ndarray, ...],
+    real: dict[str, np.ndarray], replicated: dict[str, np.ndarray], items: np.ndarray, pairs: tuple[np.ndarray, ...]
 ) -> xr.Dataset:
     def overall(name: str, array: np.ndarray) -> np.ndarray:
         if name in _BY_TABLES:

@@ -89,9 +89,7 @@ class Climb:
         if below is None or fit.loglik >= below.loglik:
             return fit
         return replace(
-            fit,
-            values=below.values | {"slopes": np.pad(below.values["slopes"], ((0, 0), (0, 1)))},
-            loglik=below.loglik,
+            fit, values=below.values | {"slopes": np.pad(below.values["slopes"], ((0, 0), (0, 1)))}, loglik=below.loglik
         )
 
     def _items_are_related(self) -> bool:
@@ -100,9 +98,7 @@ class Climb:
         if gain > 6 * responses.n_items + 60:  # independent items gain under 2 each
             return True
         correct = responses.proportion_correct
-        null = compensatory(
-            np.zeros((len(correct), 0)), np.log(correct / (1 - correct)), np.zeros(len(correct))
-        )
+        null = compensatory(np.zeros((len(correct), 0)), np.log(correct / (1 - correct)), np.zeros(len(correct)))
         return (
             gain
             > bootstrap.null_cut(
@@ -125,9 +121,7 @@ class Climb:
             )
         features = conditions(spec, null.values) if is_standard else {}
         outside = (
-            regression.out_of_range(spec.responses, features, settings.alpha)
-            if is_standard
-            else "a model of your own"
+            regression.out_of_range(spec.responses, features, settings.alpha) if is_standard else "a model of your own"
         )
         if settings.bound == "regression" or (settings.bound == "auto" and not outside):
             cut, replicates = regression.null_cut(features, settings.alpha), 0
@@ -143,11 +137,7 @@ class Climb:
             )
             bound = "bootstrap" + f" (the regression doesn't cover {outside})" * (settings.bound == "auto")
         test = Test(
-            gain,
-            cut,
-            *(float(rlr(null.loglik, g2, self._independence)) for g2 in (gain, cut)),
-            bound,
-            replicates,
+            gain, cut, *(float(rlr(null.loglik, g2, self._independence)) for g2 in (gain, cut)), bound, replicates
         )
         if test.retains and test.rlr >= _FAINT and is_standard and k <= _MOST_RESHAPED_DIMS:
             return replace(test, g2_diff_reshaped=self._reshaped_gain(k))

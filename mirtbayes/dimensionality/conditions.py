@@ -13,9 +13,7 @@ def conditions(spec: Specification, values: Values) -> dict[str, float]:
     slopes, responses = values["slopes"], spec.responses
     guessing = values.get("guessing", spec.guessing)
     discrimination = np.linalg.norm(slopes, axis=1)
-    precision = posterior_precision(
-        compensatory(slopes, values["intercepts"], guessing), spec.patterns.exposure
-    )
+    precision = posterior_precision(compensatory(slopes, values["intercepts"], guessing), spec.patterns.exposure)
     correct = responses.proportion_correct
     return {
         "items": responses.n_items,

@@ -5,9 +5,7 @@ import numpy as np
 from mirtbayes.data.responses import pair_counts
 
 
-def residual_measures(
-    values: np.ndarray, probabilities: np.ndarray, weights: np.ndarray
-) -> dict[str, np.ndarray]:
+def residual_measures(values: np.ndarray, probabilities: np.ndarray, weights: np.ndarray) -> dict[str, np.ndarray]:
     """Item x item: the model-based covariance, its standardised form, and Q3."""
     seen = values >= 0
     residuals = np.where(seen, values - probabilities, 0)

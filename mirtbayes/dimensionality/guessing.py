@@ -18,9 +18,7 @@ def needed_gain(n_items: int) -> float:
     return float(n_items / 2 + 2.33 * np.sqrt(1.25 * n_items)) / 2 + 1
 
 
-def guessing_gain(
-    plain: Ladder, guessing: Ladder, n_dims: int, against: int | None = None, needed: float = 0
-) -> float:
+def guessing_gain(plain: Ladder, guessing: Ladder, n_dims: int, against: int | None = None, needed: float = 0) -> float:
     """Of guessing in `n_dims` over none in `against`. Rough fits serve unless it is close to `needed`."""
     against = against or n_dims
     rough = guessing.search(n_dims).rough_loglik - plain.search(against).rough_loglik
@@ -31,9 +29,7 @@ def guessing_gain(
 
 def shows_guessing(plain: Ladder, guessing: Ladder, n_dims: int) -> bool:
     needed = needed_gain(plain.spec.responses.n_items)
-    return (
-        n_dims <= guessing.spec.most_dims() and guessing_gain(plain, guessing, n_dims, needed=needed) > needed
-    )
+    return n_dims <= guessing.spec.most_dims() and guessing_gain(plain, guessing, n_dims, needed=needed) > needed
 
 
 def diagnostic_table(responses: Responses) -> pd.DataFrame:

@@ -15,6 +15,7 @@ from mirtbayes.data.errors import DataError, listed
 from mirtbayes.dimensionality import regression, statistics
 from mirtbayes.dimensionality.assessment import Assessment
 from mirtbayes.dimensionality.conditions import kao_predictors
+from mirtbayes.dimensionality.guessing import diagnostic_table
 from mirtbayes.dimensionality.verdict import count
 from mirtbayes.inference.fit import Fit
 from mirtbayes.inference.fitting import map_fit
@@ -54,9 +55,7 @@ class Evidence:
     @cached_property
     def factoring(self) -> Factoring:
         guessing = (
-            self.fit(max(self.result.n_dims, 1)).curves.guessing
-            if self.corrected
-            else np.zeros(self.responses.n_items)
+            self.fit(max(self.result.n_dims, 1)).curves.guessing if self.corrected else np.zeros(self.responses.n_items)
         )
         return Factoring(tetrachoric.estimate(self.responses, guessing))
 
@@ -83,14 +82,11 @@ class Evidence:
 
     def first_factored(self, suffices: Callable[[int], bool], needs_next: bool = False) -> Decision:
         last = max(self.result.settings.max_dims, self.result.n_dims)
-        return _first(
-            (k for k in range(1, last + 1) if self.factoring.df(k + needs_next) >= 1 - needs_next), suffices
-        )
+        return _first((k for k in range(1, last + 1) if self.factoring.df(k + needs_next) >= 1 - needs_next), suffices)
 
     def reduction(self, method: str, name: str, least: float) -> Decision:
         return self.first_factored(
-            lambda k: self.statistic(method, k + 1, name) >= (1 - least) * self.statistic(method, k, name),
-            True,
+            lambda k: self.statistic(method, k + 1, name) >= (1 - least) * self.statistic(method, k, name), True
         )
 
     def passes(self, method: str) -> Decision:
@@ -177,20 +173,14 @@ INDICES: dict[str, tuple[str, Callable[[Evidence], Decision | None]]] = {
     "WLSMV RMSEA": ("at most .05", lambda e: e.is_close("wlsmv")),
     "NOHARM χ²": ("approximate χ², p > .05", lambda e: e.passes("noharm")),
     "NOHARM IFI": ("sum of squares falls by 20%", lambda e: e.reduction("noharm", "sum_of_squares", 0.2)),
-    "NOHARM mean absolute residual": (
-        "falls by 10%",
-        lambda e: e.reduction("noharm", "mean_absolute_residual", 0.1),
-    ),
+    "NOHARM mean absolute residual": ("falls by 10%", lambda e: e.reduction("noharm", "mean_absolute_residual", 0.1)),
     "NOHARM mean squared residual": (
         "its root is at most 4/√N",
         lambda e: e.first_factored(
             lambda k: e.statistic("noharm", k, "mean_squared_residual") <= 16 / e.responses.size
         ),
     ),
-    "NOHARM Tanaka": (
-        "at least .95",
-        lambda e: e.first_factored(lambda k: e.statistic("noharm", k, "tanaka") >= 0.95),
-    ),
+    "NOHARM Tanaka": ("at least .95", lambda e: e.first_factored(lambda k: e.statistic("noharm", k, "tanaka") >= 0.95)),
 }
 _SIDES = ("uncorrected", "corrected")
 
@@ -207,20 +197,13 @@ def decide(sides: tuple[Evidence, Evidence], names: Iterable[str] = INDICES) -> 
                     decision = index(evidence)
             except DataError as reason:
                 decision, row["note"] = None, f"left out: {reason}"
-            row |= {
-                side: decision and decision.n_dims,
-                f"{side}_at_least": bool(decision and decision.at_least),
-            }
+            row |= {side: decision and decision.n_dims, f"{side}_at_least": bool(decision and decision.at_least)}
         rows[name] = row
     columns = [*_SIDES, "rule", "note", *(f"{side}_at_least" for side in _SIDES)]
-    return (
-        pd.DataFrame.from_dict(rows, "index")[columns]
-        .astype(dict.fromkeys(_SIDES, "Int64"))
-        .rename_axis("index")
-    )
+    return pd.DataFrame.from_dict(rows, "index")[columns].astype(dict.fromkeys(_SIDES, "Int64")).rename_axis("index")
 
 
-def agreement(indices: pd.DataFrame, result: Assessment) -> str:
+def _agreement(indices: pd.DataFrame, result: Assessment) -> str:
     """One sentence on whether the indices side with the verdict and, if not, the likely reason."""
     side = _SIDES[result.guessing != "none"]
     others = indices.drop(VERDICT).dropna(subset=side)
@@ -228,10 +211,7 @@ def agreement(indices: pd.DataFrame, result: Assessment) -> str:
     fewer = decided[(decided < result.n_major) & ~open_ended]
     more = decided[(decided > result.n_dims) & (not result.capped)]
     reasons = []
-    if (
-        result.guessing != "none"
-        and (others["uncorrected"] > decided).sum() > (others["uncorrected"] < decided).sum()
-    ):
+    if result.guessing != "none" and (others["uncorrected"] > decided).sum() > (others["uncorrected"] < decided).sum():
         reasons.append("uncorrected indices take guessing for a dimension")
     if result.n_dims > result.n_major and decided.nunique() > 1:
         reasons.append("tests count the minor dimensions while rules of size don't")
@@ -262,3 +242,34 @@ def formatted(indices: pd.DataFrame) -> pd.DataFrame:
         | columns
         | {"rule": indices["note"].where(indices["note"] != "", indices["rule"]).to_numpy()}
     )
+
+
+def as_text(indices: pd.DataFrame) -> str:
+    table = formatted(indices)
+    return "\n".join(
+        f"{name:<30}{plain:>12}{corrected:>10}  {rule}"
+        for name, plain, corrected, rule in [table.columns, *table.to_numpy()]
+    )
+
+
+class IndexedAssessment(Assessment):
+    """An assessment with the further evidence that is computed when first asked for."""
+
+    @cached_property
+    def evidence(self) -> tuple[Evidence, Evidence]:
+        return Evidence(self, corrected=False), Evidence(self, corrected=True)
+
+    @cached_property
+    def indices(self) -> pd.DataFrame:
+        """What each other index decides. Computed on first use, so the verdict never waits for it."""
+        return decide(self.evidence)
+
+    @property
+    def agreement(self) -> str:
+        """One sentence on whether `indices` side with the verdict."""
+        return _agreement(self.indices, self)
+
+    @cached_property
+    def guessing_table(self) -> pd.DataFrame:
+        """Yeh's diagnostic: each item's proportion correct among low scorers and by total score."""
+        return diagnostic_table(self.responses)

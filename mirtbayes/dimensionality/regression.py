@@ -62,8 +62,7 @@ def scaled(g2_diff: Any, features: Mapping[str, Any]) -> Any:
 def location_and_spread(features: Mapping[str, Any], model: Mapping[str, Any]) -> tuple[Any, Any]:
     found = terms(features) | {"log_df": np.log(features["items"] - features["dims"])}
     location, log_spread = (
-        sum(weight * found[name] for name, weight in model[part].items())
-        for part in ("location", "log_spread")
+        sum(weight * found[name] for name, weight in model[part].items()) for part in ("location", "log_spread")
     )
     return location, np.exp(log_spread)
 
@@ -83,18 +82,14 @@ def out_of_range(responses: Responses, features: Mapping[str, float], alpha: flo
             return f"{name.replace('_', ' ')} = {features[name]:.3g}"
     if responses.weight_kind == "sampling":
         return "sampling weights"
-    if (
-        features["missing_share"] > 0
-        and responses.pair_counts.sum(axis=(0, 1)).min() < _LEAST_OVERLAP * responses.size
-    ):
+    if features["missing_share"] > 0 and responses.pair_counts.sum(axis=(0, 1)).min() < _LEAST_OVERLAP * responses.size:
         return "booklets"
     return "" if 0.001 <= alpha <= 0.1 else f"α = {alpha:g}"
 
 
 def kao_terms(predictors: Mapping[str, Any], n_dims: int) -> dict[str, Any]:
     products = {
-        term: np.prod([predictors[name] for name in term.split("*")], axis=0)
-        for term in KAO_FORMS[n_dims].split()
+        term: np.prod([predictors[name] for name in term.split("*")], axis=0) for term in KAO_FORMS[n_dims].split()
     }
     return {"one": predictors["EA1"] ** 0} | products
 
@@ -103,6 +98,4 @@ def kao_bound(predictors: Mapping[str, float], n_dims: int) -> float:
     """Kao's own 5% bound: RLR regressed directly, refitted on Kao's designs."""
     model = coefficients()["kao"][str(n_dims)]
     found = kao_terms(predictors, n_dims)
-    return float(
-        sum(weight * found[name] for name, weight in model["location"].items()) - 1.645 * model["spread"]
-    )
+    return float(sum(weight * found[name] for name, weight in model["location"].items()) - 1.645 * model["spread"])

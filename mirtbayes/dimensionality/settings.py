@@ -27,8 +27,6 @@ class Settings:
         if not 0 < self.alpha <= 0.5:
             raise DataError(f"alpha is {self.alpha!r}. It must be above 0 and at most .5.")
         if self.bound == "regression" and not 0.001 <= self.alpha <= 0.1:
-            raise DataError(
-                "The regression bound takes an alpha from .001 to .10. Use bound='bootstrap' for others."
-            )
+            raise DataError("The regression bound takes an alpha from .001 to .10. Use bound='bootstrap' for others.")
         if not isinstance(self.seed, Integral) or self.seed < 0:
             raise DataError(f"seed is {self.seed!r}. It must be a whole number of 0 or more.")

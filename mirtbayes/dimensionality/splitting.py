@@ -37,8 +37,6 @@ def split_sample(
     rows = []
     for part in np.array_split(np.random.default_rng(seed).permutation(len(everyone.values)), n_parts):
         result = assess(everyone.take(np.sort(part)))
-        row = {
-            name: getattr(result, name) for name in ("n_persons", "n_dims", "n_major", "capped", "guessing")
-        }
+        row = {name: getattr(result, name) for name in ("n_persons", "n_dims", "n_major", "capped", "guessing")}
         rows.append(row | {f"rlr{k}": test.rlr for k, test in result.tests.items()})
     return SplitSample(pd.DataFrame(rows, pd.RangeIndex(1, n_parts + 1, name="part")))

@@ -38,7 +38,9 @@ def headline(result: Assessment) -> str:
     at_least = "at least " * result.capped
     if not n_minor:
         return f"The test has {at_least}{count(result.n_major, 'dimension')}."
-    return f"The test has essentially {count(result.n_major, 'dimension')}, with {at_least}{count(n_minor, 'minor one')}."
+    return (
+        f"The test has essentially {count(result.n_major, 'dimension')}, with {at_least}{count(n_minor, 'minor one')}."
+    )
 
 
 def advice(result: Assessment) -> str:
@@ -47,7 +49,9 @@ def advice(result: Assessment) -> str:
     if result.n_major == 1:
         scores = "Report one total score."
     else:
-        scores = f"Report {count(result.n_major, 'score')}, one for each major dimension: a single total would mix them."
+        scores = (
+            f"Report {count(result.n_major, 'score')}, one for each major dimension: a single total would mix them."
+        )
     return scores + " What is minor is real, but too small to need a score of its own." * (
         result.n_dims > result.n_major
     )
@@ -58,17 +62,11 @@ def explanation(result: Assessment) -> list[str]:
     sentences = [_ending(result), _guessing(result), _bounds(result), _checks(result)]
     responses = result.responses
     if responses.weight_kind == "sampling":
-        sentences.append(
-            f"The sampling weights were scaled to an effective sample size of {responses.size:,.0f}."
-        )
+        sentences.append(f"The sampling weights were scaled to an effective sample size of {responses.size:,.0f}.")
     if result.table["g2_p"].isna().all():
-        sentences.append(
-            "G² has no p-value: there are too few persons for the number of possible answer patterns."
-        )
+        sentences.append("G² has no p-value: there are too few persons for the number of possible answer patterns.")
     sentences += [
-        f"Warning, for {count(k, 'dimension')}: {problem}"
-        for k, fit in result.fits.items()
-        for problem in fit.problems
+        f"Warning, for {count(k, 'dimension')}: {problem}" for k, fit in result.fits.items() for problem in fit.problems
     ]
     return [sentence for sentence in sentences if sentence]
 
@@ -78,9 +76,7 @@ def _ending(result: Assessment) -> str:
     if result.ending == "independent":
         return "One dimension fits no better than it does with independent items."
     if result.ending == "two minor":
-        return (
-            "The climb stopped after two minor dimensions in a row; a large sample always has more of those."
-        )
+        return "The climb stopped after two minor dimensions in a row; a large sample always has more of those."
     if result.ending == "limit":
         why = "raise max_dims to go on" if k > result.settings.max_dims else "these items can't identify more"
         return f"Every number of dimensions tested was too few, so {_WORDS[k]} is a lower limit: {why}."
@@ -104,9 +100,7 @@ def _guessing(result: Assessment) -> str:
         return f"Guessing: none. Giving each item a lower asymptote {change}."
     why = f"raise the log-likelihood by {gain:.0f}, where chance could add {needed:.0f}"
     why = why if gain > needed else "explain what would otherwise pass for a further dimension"
-    return (
-        f"Guessing: estimated for each item (median {np.median(values):.2f}), because lower asymptotes {why}."
-    )
+    return f"Guessing: estimated for each item (median {np.median(values):.2f}), because lower asymptotes {why}."
 
 
 def _bounds(result: Assessment) -> str:
@@ -120,9 +114,8 @@ def _bounds(result: Assessment) -> str:
 def _checks(result: Assessment) -> str:
     k = result.n_dims
     if not result.checks:
-        return (
-            "Posterior predictive checks take longer than the rest, and were not run: add check=True (--check)."
-            * (k > 0)
+        return "Posterior predictive checks take longer than the rest, and were not run: add check=True (--check)." * (
+            k > 0
         )
     p = {n_dims: check.p_values["sgddm"] for n_dims, check in result.checks.items()}
     figures = ", ".join(f"p = {value:.2f} at {count(n_dims, 'dimension')}" for n_dims, value in p.items())
@@ -135,7 +128,9 @@ def _checks(result: Assessment) -> str:
     else:
         agreement = "agrees"
     pairs = listed((f"{first} with {second}" for first, second in result.checks[k].misfitting_pairs), 5)
-    return f"The posterior predictive check {agreement} (SGDDM {figures}). Item pairs that don't fit: {pairs or 'none'}."
+    return (
+        f"The posterior predictive check {agreement} (SGDDM {figures}). Item pairs that don't fit: {pairs or 'none'}."
+    )
 
 
 def formatted_table(result: Assessment) -> pd.DataFrame:

@@ -124,9 +124,7 @@ class Confirmatory(Compensatory):
             return pm.Deterministic(name, lower @ lower.T, dims=dims)
 
         found = {"path_slopes": _normal(SLOPE_SD, "path"), "intercepts": _normal(INTERCEPT_SD, "item")}
-        return found | (
-            {"correlation": Parameter(correlation, ("dim", "other_dim"))} if self.correlated else {}
-        )
+        return found | ({"correlation": Parameter(correlation, ("dim", "other_dim"))} if self.correlated else {})
 
     def coefficients(self, path_slopes: Any, intercepts: Any, correlation: Any = None) -> tuple[Any, Any]:
         import pytensor.tensor as pt
@@ -154,8 +152,6 @@ def as_family(family: str | Family | type[Family]) -> Family:
     if isinstance(family, type) and issubclass(family, Family):
         return family()
     if family == "confirmatory":
-        raise DataError(
-            "A confirmatory model needs its pattern: family=mb.Confirmatory({'factor': [items]})."
-        )
+        raise DataError("A confirmatory model needs its pattern: family=mb.Confirmatory({'factor': [items]}).")
     require_choice("family", family, NAMED)
     return NAMED[family]()

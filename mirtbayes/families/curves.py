@@ -34,9 +34,7 @@ class LogisticCurves(Curves):
     intercepts: np.ndarray
 
 
-def compensatory(
-    slopes: np.ndarray, intercepts: np.ndarray, guessing: np.ndarray, link: str = "logit"
-) -> Curves:
+def compensatory(slopes: np.ndarray, intercepts: np.ndarray, guessing: np.ndarray, link: str = "logit") -> Curves:
     def knowing(abilities: np.ndarray) -> np.ndarray:
         return LINKS[link](abilities @ slopes.T + intercepts)
 

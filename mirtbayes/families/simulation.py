@@ -19,9 +19,7 @@ def correlation_root(correlation: Any, n_dims: int) -> np.ndarray:
         raise DataError("correlation must be symmetric, with ones on its diagonal.")
     sizes, axes = np.linalg.eigh(matrix)
     if sizes[0] < -1e-8:
-        raise DataError(
-            f"No abilities can have these correlations: the matrix has an eigenvalue of {sizes[0]:.3f}."
-        )
+        raise DataError(f"No abilities can have these correlations: the matrix has an eigenvalue of {sizes[0]:.3f}.")
     return (axes * np.sqrt(np.maximum(sizes, 0))) @ axes.T
 
 

@@ -84,9 +84,7 @@ class Fit:
 
     @property
     def guessing(self) -> xr.DataArray:
-        return xr.DataArray(
-            self.curves.guessing.copy(), {"item": list(self.responses.items)}, name="guessing"
-        )
+        return xr.DataArray(self.curves.guessing.copy(), {"item": list(self.responses.items)}, name="guessing")
 
     @property
     def standard_errors(self) -> xr.Dataset:
@@ -98,8 +96,7 @@ class Fit:
         """For ArviZ. A MAP's posterior is one draw."""
         point = self.parameters.expand_dims(chain=[0], draw=[0])
         observed = xr.Dataset(
-            {"responses": (("person", "item"), predictive.as_observed(self._persons.values))},
-            self._person_coords,
+            {"responses": (("person", "item"), predictive.as_observed(self._persons.values))}, self._person_coords
         )
         return xr.DataTree.from_dict({"posterior": point, "observed_data": observed} | self.groups)
 
@@ -128,29 +125,16 @@ class Fit:
         family, items = self.spec.family, self.responses.items
         slopes, intercepts, draws = self.slopes.to_numpy(), self.intercepts.to_numpy(), None
         if method != "none" and not family.rotatable and self.n_dims > 1:
-            raise DataError(
-                f"The {family.name} family fixes its own axes, so it can't be rotated. Use solution()."
-            )
+            raise DataError(f"The {family.name} family fixes its own axes, so it can't be rotated. Use solution().")
         if "posterior" in self.groups:
-            stacks = (
-                self._posterior[name].to_numpy() * family.slope_metric for name in ("slopes", "intercepts")
-            )
+            stacks = (self._posterior[name].to_numpy() * family.slope_metric for name in ("slopes", "intercepts"))
             axes = [family.axes(values) for values in self._draw_values()]
             shape = *self._posterior["slopes"].shape[:2], self.n_dims, self.n_dims
-            draws = Draws(
-                next(stacks), next(stacks), None if axes[0] is None else np.reshape(np.array(axes), shape)
-            )
+            draws = Draws(next(stacks), next(stacks), None if axes[0] is None else np.reshape(np.array(axes), shape))
         if family.rotatable and method != "none":
             return rotated_solution(items, slopes, intercepts, draws, method, target, metric)
         return solution_in(
-            self._own_axes,
-            items,
-            self.spec.coords(self.n_dims)["dim"],
-            slopes,
-            intercepts,
-            draws,
-            "none",
-            metric,
+            self._own_axes, items, self.spec.coords(self.n_dims)["dim"], slopes, intercepts, draws, "none", metric
         )
 
     def solution(self, metric: str = "logistic") -> Solution:
@@ -200,12 +184,8 @@ class Fit:
 
     def __repr__(self) -> str:
         responses, problems = self.responses, list(self.problems)
-        if "log_likelihood" in self.groups and (
-            n_bad := int(((loo := self.loo()).pareto_k > loo.good_k).sum())
-        ):
-            problems.append(
-                f"Pareto k is above {loo.good_k:.2f} for {n_bad} person(s), so LOO is unreliable."
-            )
+        if "log_likelihood" in self.groups and (n_bad := int(((loo := self.loo()).pareto_k > loo.good_k).sum())):
+            problems.append(f"Pareto k is above {loo.good_k:.2f} for {n_bad} person(s), so LOO is unreliable.")
         return "\n".join(
             [
                 f"{self.spec.family.name} model, {self.n_dims} dimension(s), guessing {self.spec.guessing_kind}, by {self.method.upper()}",
@@ -219,9 +199,7 @@ class Fit:
 
     def _in_logistic_metric(self, name: str) -> xr.DataArray:
         if name not in self.values:
-            raise DataError(
-                f"The {self.spec.family.name} family has no {name}. Its estimates are in fit.parameters."
-            )
+            raise DataError(f"The {self.spec.family.name} family has no {name}. Its estimates are in fit.parameters.")
         return self.parameters[name] * self.spec.family.slope_metric
 
     @property
@@ -236,10 +214,7 @@ class Fit:
         return self.groups["posterior"]
 
     def _draw_values(self) -> list[Values]:
-        arrays = {
-            str(name): array.to_numpy().reshape(-1, *array.shape[2:])
-            for name, array in self._posterior.items()
-        }
+        arrays = {str(name): array.to_numpy().reshape(-1, *array.shape[2:]) for name, array in self._posterior.items()}
         return [dict(zip(arrays, parts)) for parts in zip(*arrays.values())]
 
     @cached_property

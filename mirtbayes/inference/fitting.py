@@ -27,9 +27,7 @@ def map_fit(ladder: Ladder, n_dims: int) -> Fit:
         turned = values | {"slopes": values["slopes"] @ principal_axes(values["slopes"]).T}
         values = objective.constrain(objective.unconstrain(turned))
     problems = (
-        ()
-        if mode.converged
-        else (f"The fit did not converge (integration error {mode.integration_error:.2f}).",)
+        () if mode.converged else (f"The fit did not converge (integration error {mode.integration_error:.2f}).",)
     )
     return Fit(
         ladder.spec,
@@ -56,17 +54,13 @@ def with_posterior(fit: Fit, method: str, seed: int, effort: Effort) -> Fit:
         fit = map_fit(Ladder(fit.spec.on(effective)), fit.n_dims)
     objective, patterns = Objective(fit.spec, fit.n_dims), fit.spec.patterns
     with quiet_blas():
-        posterior = Posterior(
-            objective, Mode(fit.values, fit.loglik, fit.converged, fit.integration_error, fit.level)
-        )
+        posterior = Posterior(objective, Mode(fit.values, fit.loglik, fit.converged, fit.integration_error, fit.level))
         sample = SAMPLERS[method](posterior, effort, np.random.default_rng(seed))
         each = [posterior.values(z) for z in sample.z.reshape(-1, posterior.size)]
         stacked = {name: np.array([values[name] for values in each]) for name in fit.values}
         problems = list(fit.problems)
         if not (sample.converged and posterior.is_peaked):
-            problems.append(
-                "The posterior is not a single peak, so its approximation is poor. Try fewer dimensions."
-            )
+            problems.append("The posterior is not a single peak, so its approximation is poor. Try fewer dimensions.")
         if method != "laplace":
             means = {name: array.mean(axis=0) for name, array in stacked.items()}
             centre = (
@@ -82,9 +76,7 @@ def with_posterior(fit: Fit, method: str, seed: int, effort: Effort) -> Fit:
             error = posterior.integration_error(each[:: -(-len(each) // 6)])
             if error > 3 * allowed_error(fit.n_dims, fit.responses.size):
                 problems.append(f"Some draws are so steep that their log-likelihood is off by {error:.1f}.")
-            fit = replace(
-                fit, values=centre, loglik=float(loglik), integration_error=error, level=posterior.level
-            )
+            fit = replace(fit, values=centre, loglik=float(loglik), integration_error=error, level=posterior.level)
 
     shape = sample.z.shape[:2]
     draws = fit.labelled(

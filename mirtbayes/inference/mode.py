@@ -41,9 +41,7 @@ class Search:
         objective, patterns = self.objective, self.objective.spec.patterns
         for level in range(1, TOP_LEVEL):
             at_rest = self._climb(level, _FINAL_GAIN if objective.n_dims > 1 else _FINAL_GAIN / 30)
-            loglik, error = confirm(
-                objective.curves(self._values), patterns, self._ascent.current.pointwise, level
-            )
+            loglik, error = confirm(objective.curves(self._values), patterns, self._ascent.current.pointwise, level)
             if confirmed := error < allowed_error(objective.n_dims, objective.spec.responses.size):
                 break
         return Mode(self._values, loglik, bool(at_rest and confirmed), error, level)
@@ -58,9 +56,7 @@ class Search:
             if designed_for is None or linalg.eigvalsh(precision, designed_for)[-1] > 1.2:
                 designed_for, rule = precision, choose_rule(curves, patterns, level, precision)
                 scale = np.sqrt(objective.spec.responses.size / 2000)
-                ascent.aim_at(
-                    partial(objective, rule=rule), scale * (200 / rule.n_points if rule.n_points else 0.005)
-                )
+                ascent.aim_at(partial(objective, rule=rule), scale * (200 / rule.n_points if rule.n_points else 0.005))
             elif at_rest:
                 return True
             slack = 1 + 2000 / rule.n_points if rule.n_points else 1  # a noisy gradient can't be driven lower

@@ -40,9 +40,7 @@ def _assemble(spec: Specification, n_dims: int, rule: Rule) -> tuple[pm.Model, l
         default = Parameter(lambda name, dims: pm.Beta(name, alpha, beta, dims=dims), ("item",))
         parameters = parameters | {"guessing": default}
     if strangers := set(spec.priors) - set(parameters):
-        raise DataError(
-            f"There is no parameter {listed(sorted(strangers))}; priors may name {listed(parameters)}."
-        )
+        raise DataError(f"There is no parameter {listed(sorted(strangers))}; priors may name {listed(parameters)}.")
 
     with pm.Model(coords=spec.coords(n_dims), model=None) as model:
         values = {
@@ -52,16 +50,11 @@ def _assemble(spec: Specification, n_dims: int, rule: Rule) -> tuple[pm.Model, l
         guessing = values.pop("guessing") if spec.estimates_guessing else fixed
         if isinstance(family, Compensatory):
             slopes, intercepts = family.coefficients(**values)
-            for name, value, dims in (
-                ("slopes", slopes, ("item", "dim")),
-                ("intercepts", intercepts, ("item",)),
-            ):
+            for name, value, dims in (("slopes", slopes, ("item", "dim")), ("intercepts", intercepts, ("item",))):
                 if name not in values:
                     pm.Deterministic(name, value, dims=dims)
                 elif values[name] is not value:
-                    raise DataError(
-                        f"{family.name} changes {name!r} in coefficients(); rename the parameter."
-                    )
+                    raise DataError(f"{family.name} changes {name!r} in coefficients(); rename the parameter.")
             items = pt.concatenate([slopes, intercepts[:, None], guessing[:, None]], axis=1)
         else:
             theta = node_abilities(data[DATA_NAMES.index("nodes")], model.dim_lengths["dim"])
@@ -80,9 +73,7 @@ def _variable(model: pm.Model, name: str, prior: Any, dims: tuple[str, ...]) -> 
             f"This needs your prior for {name!r}, which a saved file doesn't hold. Pass priors= to mb.load."
         )
     if not callable(prior):
-        raise DataError(
-            f"The prior of {name!r} must be like pm.Normal.dist(0, 1), or a function (name, dims)."
-        )
+        raise DataError(f"The prior of {name!r} must be like pm.Normal.dist(0, 1), or a function (name, dims).")
     return prior(name, dims)
 
 
@@ -96,9 +87,7 @@ def compile_program(spec: Specification, n_dims: int) -> Program:
         stand_ins = [variable.type() for variable in inputs]
         # PyMC clones shared variables in places; the clones keep the container.
         by_container = {id(variable.container): argument for variable, argument in zip(shared, arguments)}
-        found = {
-            variable: id(getattr(variable, "container", None)) for variable in graph_inputs(outputs, inputs)
-        }
+        found = {variable: id(getattr(variable, "container", None)) for variable in graph_inputs(outputs, inputs)}
         swaps = {variable: by_container[key] for variable, key in found.items() if key in by_container}
         outputs = clone_replace(outputs, swaps | dict(zip(inputs, stand_ins)))
         return pytensor.function([*stand_ins, *arguments], outputs, mode=mode, on_unused_input="ignore")
@@ -133,10 +122,7 @@ def compile_program(spec: Specification, n_dims: int) -> Program:
         unconstrain=function(free, forward),
         centres=function([], centres),
         knowing=pytensor.function(
-            [theta, *own.values()],
-            spec.family.probability(theta, **own),
-            mode="NUMBA",
-            on_unused_input="ignore",
+            [theta, *own.values()], spec.family.probability(theta, **own), mode="NUMBA", on_unused_input="ignore"
         )
         if tabulated
         else None,

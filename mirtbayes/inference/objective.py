@@ -64,9 +64,7 @@ class Objective:
         parts = self._call(self.program.unconstrain, *self._centres.values())
         ends = np.cumsum([part.size for part in parts])
         self._shapes = [part.shape for part in parts]
-        self.spans = {
-            name: slice(end - part.size, end) for name, part, end in zip(self._centres, parts, ends.tolist())
-        }
+        self.spans = {name: slice(end - part.size, end) for name, part, end in zip(self._centres, parts, ends.tolist())}
         self.size = int(ends[-1])
 
     def _call(self, function: Any, *arguments: np.ndarray) -> list[np.ndarray]:
@@ -107,9 +105,7 @@ class Objective:
         principal = slopes @ axes
         overlap = principal.T @ vector[span].reshape(slopes.shape) @ axes
         kept = vector.copy()
-        kept[span] -= (
-            principal @ ((overlap - overlap.T) / (sizes + sizes[:, None] + 1e-12)) @ axes.T
-        ).ravel()
+        kept[span] -= (principal @ ((overlap - overlap.T) / (sizes + sizes[:, None] + 1e-12)) @ axes.T).ravel()
         return kept
 
     @property

@@ -58,9 +58,7 @@ class Posterior:
         def column(index: int) -> np.ndarray:
             step = np.zeros(len(self._origin))
             step[index] = _STEP
-            ahead, behind = (
-                self.objective(self._origin + sign * step, self.rule).gradient for sign in (1, -1)
-            )
+            ahead, behind = (self.objective(self._origin + sign * step, self.rule).gradient for sign in (1, -1))
             return (ahead - behind) / (2 * _STEP)
 
         hessian = np.array(list(thread_map(column, range(len(self._origin)))))
@@ -75,9 +73,7 @@ class Posterior:
         widest = usual * min(1.5, max(linalg.eigvalsh(precision, usual)[-1] for precision in precisions))
         for level in range(self.level, min(self.level + 2, TOP_LEVEL)):
             self.level, self.rule = level, choose_rule(objective.curves(draws[0]), patterns, level, widest)
-            if self.integration_error(draws[:4]) < allowed_error(
-                objective.n_dims, objective.spec.responses.size
-            ):
+            if self.integration_error(draws[:4]) < allowed_error(objective.n_dims, objective.spec.responses.size):
                 break
 
     def integration_error(self, draws: list[Values]) -> float:

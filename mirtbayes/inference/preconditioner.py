@@ -10,9 +10,7 @@ from mirtbayes.inference.objective import Objective, Values
 from mirtbayes.likelihood.rules import probes
 
 
-def preconditioner(
-    objective: Objective, values: Values, precision: np.ndarray
-) -> Callable[[np.ndarray], np.ndarray]:
+def preconditioner(objective: Objective, values: Values, precision: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
     """`precision` is that of a typical person's ability."""
     spec, spans, n_dims = objective.spec, objective.spans, objective.n_dims
     size = spec.responses.size
@@ -28,18 +26,14 @@ def preconditioner(
     # An axis informs about its slopes only as far as persons' places on it are known.
     sharpness, axes = np.linalg.eigh(precision)
     reliable = theta @ (axes * np.sqrt(np.maximum(1 - 1 / sharpness, 0.05))) @ axes.T
-    derivatives = (metric * (1 - right) * known)[:, :, None] * np.column_stack(
-        [reliable, np.ones(len(theta))]
-    )
+    derivatives = (metric * (1 - right) * known)[:, :, None] * np.column_stack([reliable, np.ones(len(theta))])
     everything = np.arange(objective.size)
     places = [everything[spans["slopes"]].reshape(slopes.shape), everything[spans["intercepts"]]]
     prior = [SLOPE_SD**-2] * n_dims + [INTERCEPT_SD**-2]
     if spec.estimates_guessing and "guessing" in spans:
         derivatives = np.dstack([derivatives, (1 - right) * guessing[:, None]])
         places, prior = [*places, everything[spans["guessing"]]], [*prior, 1.0]
-    derivatives *= np.sqrt(size * spec.patterns.exposure[:, None] / (len(theta) * right * (1 - right)))[
-        :, :, None
-    ]
+    derivatives *= np.sqrt(size * spec.patterns.exposure[:, None] / (len(theta) * right * (1 - right)))[:, :, None]
     blocks = np.linalg.inv(derivatives.swapaxes(1, 2) @ derivatives + np.diag(prior))
     index = np.column_stack(places)
 

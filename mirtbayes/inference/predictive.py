@@ -17,9 +17,7 @@ _MOST_BYTES = 4 * 2**30
 
 def _require_room(what: str, n_bytes: int) -> None:
     if n_bytes > _MOST_BYTES:
-        raise DataError(
-            f"{what} would take {n_bytes / 2**30:.0f} GB. Use fewer draws, or a sample of the persons."
-        )
+        raise DataError(f"{what} would take {n_bytes / 2**30:.0f} GB. Use fewer draws, or a sample of the persons.")
 
 
 def log_likelihoods(responses: Responses, draws: Sequence[Curves], rule: Rule) -> np.ndarray:
@@ -35,11 +33,7 @@ def log_likelihoods(responses: Responses, draws: Sequence[Curves], rule: Rule) -
 
 
 def replicate[T](
-    responses: Responses,
-    draws: Sequence[Curves],
-    rule: Rule,
-    seed: int,
-    use: Callable[[np.ndarray, np.ndarray], T],
+    responses: Responses, draws: Sequence[Curves], rule: Rule, seed: int, use: Callable[[np.ndarray, np.ndarray], T]
 ) -> list[T]:
     """`use(replicated answers, probabilities)` at each draw, with abilities drawn from each person's posterior."""
     patterns, unseen = encode(responses.values, responses.weights), ~responses.observed

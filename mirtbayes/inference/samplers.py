@@ -25,9 +25,7 @@ class Effort:
 
 
 def laplace(posterior: Posterior, effort: Effort, rng: np.random.Generator) -> Sample:
-    return Sample(
-        rng.standard_normal((1, effort.draws, posterior.size)), np.zeros(posterior.size), posterior.is_peaked
-    )
+    return Sample(rng.standard_normal((1, effort.draws, posterior.size)), np.zeros(posterior.size), posterior.is_peaked)
 
 
 def advi(posterior: Posterior, effort: Effort, rng: np.random.Generator) -> Sample:
@@ -45,9 +43,7 @@ def advi(posterior: Posterior, effort: Effort, rng: np.random.Generator) -> Samp
         values, gradients = zip(*(found[:2] for found in thread_map(posterior, list(mean + offsets))))
         by_log_scale = (np.array(gradients) * offsets).mean(axis=0) + 1
         return Evaluation(
-            np.mean(values) + log_scale.sum(),
-            np.append(np.mean(gradients, axis=0), by_log_scale),
-            np.empty(0),
+            np.mean(values) + log_scale.sum(), np.append(np.mean(gradients, axis=0), by_log_scale), np.empty(0)
         )
 
     ascent = Ascent(np.zeros(2 * posterior.size), lambda x, vector: vector)
@@ -55,9 +51,7 @@ def advi(posterior: Posterior, effort: Effort, rng: np.random.Generator) -> Samp
     scales = np.repeat([1.0, 0.5], posterior.size)
     converged = ascent.run(lambda gradient: scales * gradient, tolerance=0.02, n_steps=100)
     mean, log_scale = np.split(ascent.x, 2)
-    return Sample(
-        mean + np.exp(log_scale) * rng.standard_normal((1, effort.draws, posterior.size)), mean, converged
-    )
+    return Sample(mean + np.exp(log_scale) * rng.standard_normal((1, effort.draws, posterior.size)), mean, converged)
 
 
 def nuts(posterior: Posterior, effort: Effort, rng: np.random.Generator) -> Sample:
@@ -101,10 +95,7 @@ def nuts(posterior: Posterior, effort: Effort, rng: np.random.Generator) -> Samp
         raise KeyboardInterrupt  # nutpie answers Ctrl-C by returning what it has
     statistics = trace["sample_stats"].to_dataset().rename(depth="tree_depth", logp="lp")
     return Sample(
-        z,
-        None,
-        True,
-        statistics[["diverging", "energy", "lp", "tree_depth", "n_steps", "step_size"]].drop_attrs(),
+        z, None, True, statistics[["diverging", "energy", "lp", "tree_depth", "n_steps", "step_size"]].drop_attrs()
     )
 
 

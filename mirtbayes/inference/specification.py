@@ -58,11 +58,7 @@ class Specification:
         n_items = self.responses.n_items
         n_pairs = n_items * (n_items - 1) // 2
         spare_cells = 2 ** min(n_items, 20) - 1 - n_items * (1 + self.estimates_guessing)
-        fitting = [
-            k
-            for k in range(1, min(MAX_DIMS, n_items) + 1)
-            if n_slopes(n_items, k) <= min(n_pairs, spare_cells)
-        ]
+        fitting = [k for k in range(1, min(MAX_DIMS, n_items) + 1) if n_slopes(n_items, k) <= min(n_pairs, spare_cells)]
         return max(fitting, default=0)
 
     def check_dims(self, n_dims: int | None) -> int:

@@ -22,9 +22,7 @@ def pointwise_loglik(curves: Curves, patterns: Patterns, rule: Rule) -> np.ndarr
     return _integrate(curves, patterns, rule, _NO_SUMMARY)
 
 
-def abilities(
-    curves: Curves, patterns: Patterns, rule: Rule, rng: np.random.Generator | None = None
-) -> Abilities:
+def abilities(curves: Curves, patterns: Patterns, rule: Rule, rng: np.random.Generator | None = None) -> Abilities:
     """Each pattern's posterior mean and covariance and, given `rng`, a draw."""
     n_patterns = len(patterns.weights)
     summary = blank_summary(rng.random(n_patterns) if rng else np.zeros(n_patterns), curves.n_dims)
@@ -32,24 +30,16 @@ def abilities(
     return read_summary(summary)
 
 
-def evaluate(
-    logistic: bool, model: np.ndarray, *data: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def evaluate(logistic: bool, model: np.ndarray, *data: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """What `MarginalLoglik` computes."""
     n_fields = len(Patterns._fields)
     patterns, rule = Patterns(*data[:n_fields]), Rule(*data[n_fields:])
     if not np.abs(model).max() < 1e6:  # a sampler's wild step, or NaN
         return np.array(-np.inf), np.zeros(model.shape), np.full(len(patterns.weights), -np.inf)
     if not (rule.n_points or len(rule.nodes)):
-        rule = choose_rule(
-            compensatory(model[:, :-2], model[:, -2], model[:, -1]), patterns, _AUTOMATIC_LEVEL
-        )
+        rule = choose_rule(compensatory(model[:, :-2], model[:, -2], model[:, -1]), patterns, _AUTOMATIC_LEVEL)
     pointwise, gradient = (_logistic_gradient if logistic else _table_gradient)(model, patterns, rule)
-    return (
-        np.array(np.einsum("i,i", pointwise, patterns.weights)),
-        np.ascontiguousarray(gradient, float),
-        pointwise,
-    )
+    return (np.array(np.einsum("i,i", pointwise, patterns.weights)), np.ascontiguousarray(gradient, float), pointwise)
 
 
 def _logistic_gradient(items: np.ndarray, patterns: Patterns, rule: Rule) -> tuple[np.ndarray, np.ndarray]:
@@ -65,9 +55,7 @@ def _logistic_gradient(items: np.ndarray, patterns: Patterns, rule: Rule) -> tup
     return loglik, sums.sum(axis=1, dtype=float).reshape(items.shape)
 
 
-def _table_gradient(
-    probabilities: np.ndarray, patterns: Patterns, rule: Rule
-) -> tuple[np.ndarray, np.ndarray]:
+def _table_gradient(probabilities: np.ndarray, patterns: Patterns, rule: Rule) -> tuple[np.ndarray, np.ndarray]:
     """The same by a table of probabilities [node, item]."""
     right = np.clip(probabilities, SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
     loglik, counts = _count(_tile(right), patterns, rule, lambda counts: counts)
@@ -100,9 +88,7 @@ def _integrate(curves: Curves, patterns: Patterns, rule: Rule, summary: np.ndarr
     def work(block: Patterns, span: slice) -> tuple[np.ndarray, np.ndarray]:
         loglik, peaks = grid_kernels.marginals(table, rule.log_weights, block)
         if len(summary):
-            grid_kernels.describe_abilities(
-                table, rule.log_weights, block, loglik, peaks, rule.nodes, summary[span]
-            )
+            grid_kernels.describe_abilities(table, rule.log_weights, block, loglik, peaks, rule.nodes, summary[span])
         return loglik, np.zeros(0)
 
     return _over_blocks(work, patterns, len(rule.log_weights))[0]
@@ -141,9 +127,7 @@ def _over_blocks(
 
     def run(first: int) -> tuple[np.ndarray, np.ndarray]:
         span = slice(first, first + size)
-        return work(
-            Patterns(starts[first : first + size + 1], fragments, cells, weights[span], exposure), span
-        )
+        return work(Patterns(starts[first : first + size + 1], fragments, cells, weights[span], exposure), span)
 
     if size >= n_patterns:
         return run(0)

@@ -122,8 +122,7 @@ maximum = _binary(lambda builder, x, y: builder.select(builder.fcmp_ordered(">",
 minimum = _binary(lambda builder, x, y: builder.select(builder.fcmp_ordered("<", x, y), x, y))
 largest = _unary(lambda builder, x: _call(builder, "vector.reduce.fmax", ir.FloatType(), x), types.float32)
 total = _unary(
-    lambda builder, x: _call(builder, "vector.reduce.fadd", ir.FloatType(), ir.FloatType()(0), x),
-    types.float32,
+    lambda builder, x: _call(builder, "vector.reduce.fadd", ir.FloatType(), ir.FloatType()(0), x), types.float32
 )
 exponent = _unary(lambda builder, x: builder.sitofp(_emit_exponent(builder, x), _FLOATS))
 mantissa = _unary(_emit_mantissa)

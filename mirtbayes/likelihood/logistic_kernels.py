@@ -43,13 +43,7 @@ def score(known: Lanes, unknown: Lanes, guessing: float, correct: int) -> tuple[
 
 @helper
 def add_gradient(
-    sums: np.ndarray,
-    item: int,
-    by_logit: Lanes,
-    by_guessing: Lanes,
-    nodes: np.ndarray,
-    tile: int,
-    n_dims: int,
+    sums: np.ndarray, item: int, by_logit: Lanes, by_guessing: Lanes, nodes: np.ndarray, tile: int, n_dims: int
 ) -> None:
     first = item * (n_dims + 2)
     for m in range(n_dims):

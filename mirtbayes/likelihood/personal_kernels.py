@@ -55,9 +55,7 @@ def _gather(items: np.ndarray, answers: np.ndarray, across: np.ndarray) -> int:
 
 
 @helper
-def _laplace(
-    across: np.ndarray, n_tiles: int, mode: np.ndarray, covariance: np.ndarray, work: np.ndarray
-) -> None:
+def _laplace(across: np.ndarray, n_tiles: int, mode: np.ndarray, covariance: np.ndarray, work: np.ndarray) -> None:
     """Fisher scoring from the origin, with steps cut to what a logistic curve can be trusted for."""
     n_dims = len(mode)
     information, step = work[:n_dims], work[n_dims]
@@ -79,9 +77,7 @@ def _laplace(
             for m in range(n_dims):
                 step[m] += lanes.total(residual * load(across, first + m))
                 for n in range(m + 1):
-                    information[m, n] += lanes.total(
-                        weight * load(across, first + m) * load(across, first + n)
-                    )
+                    information[m, n] += lanes.total(weight * load(across, first + m) * load(across, first + n))
         _cholesky(information)
         _solve(information, step)
         length = 0.0
@@ -168,12 +164,7 @@ def _weigh(
 
 @kernel
 def integrate(
-    items: np.ndarray,
-    points: np.ndarray,
-    block: Patterns,
-    first: int,
-    differentiate: bool,
-    summary: np.ndarray,
+    items: np.ndarray, points: np.ndarray, block: Patterns, first: int, differentiate: bool, summary: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each person's log-likelihood and the gradient over lanes. Fills `summary` unless it is empty.
 

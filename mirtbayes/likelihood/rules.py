@@ -57,9 +57,7 @@ def posterior_precision(curves: Curves, exposure: np.ndarray) -> np.ndarray:
     return np.eye(n_dims) + slopes @ slopes.T / abilities.shape[1]
 
 
-def choose_rule(
-    curves: Curves, patterns: Patterns, level: float, precision: np.ndarray | None = None
-) -> Rule:
+def choose_rule(curves: Curves, patterns: Patterns, level: float, precision: np.ndarray | None = None) -> Rule:
     n_dims, n_items = curves.n_dims, len(patterns.exposure)
     if precision is None:
         precision = posterior_precision(curves, patterns.exposure)
@@ -79,13 +77,10 @@ def choose_rule(
     if isinstance(curves, LogisticCurves):
         n_points = PERSONAL_POINTS[min(int(np.ceil(level)), TOP_LEVEL)]
         # Measured nanoseconds a person; the lattice is the surer rule, above all with guessing.
-        lattice_cost = (
-            0.04 * n_nodes * ((len(patterns.fragments) + patterns.cells.size) / len(patterns.weights) + 4)
-        )
+        lattice_cost = 0.04 * n_nodes * ((len(patterns.fragments) + patterns.cells.size) / len(patterns.weights) + 4)
         personal_cost = patterns.exposure.sum() * (0.7 * n_points + 50)
         if n_dims > 2 and (
-            lattice_cost > (6 if curves.guessing.any() else 2.5) * personal_cost
-            or n_nodes * n_items > _MAX_TABLE
+            lattice_cost > (6 if curves.guessing.any() else 2.5) * personal_cost or n_nodes * n_items > _MAX_TABLE
         ):
             return personal_rule(n_points)
     if n_nodes * n_items > 2 * _MAX_TABLE:
@@ -111,10 +106,7 @@ def _lattice(spacing: np.ndarray, radius: float, axes: np.ndarray) -> Rule:
             reach = int(radius / step) + 1
             ticks = step * (np.arange(-reach, reach + 1) + offset)
             rows, columns = np.nonzero(squares[:, None] + ticks**2 <= radius**2)
-            nodes, squares = (
-                np.column_stack([nodes[rows], ticks[columns]]),
-                squares[rows] + ticks[columns] ** 2,
-            )
+            nodes, squares = (np.column_stack([nodes[rows], ticks[columns]]), squares[rows] + ticks[columns] ** 2)
         cosets.append(nodes)
     nodes = np.concatenate(cosets)
     # Neighbours share a tile, so that a person can skip whole tiles.

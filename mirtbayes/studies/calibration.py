@@ -24,12 +24,7 @@ _SPREAD_TERMS = (
     "misfit",
     "faint*short",
 )
-_DESIGNED = {
-    "items": (5, 200),
-    "persons": (200, regression.MOST_PERSONS),
-    "dims": (1, 5),
-    "missing_share": (0, 0.5),
-}
+_DESIGNED = {"items": (5, 200), "persons": (200, regression.MOST_PERSONS), "dims": (1, 5), "missing_share": (0, 0.5)}
 
 
 def fit_null(rows: pd.DataFrame) -> dict[str, Any]:

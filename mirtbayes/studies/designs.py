@@ -20,15 +20,7 @@ _KAO2_CORRELATIONS = ("1 .7 .7", "1 .4 .4", "1 0 0", ".5 .6 .4", ".5 .2 .3", "0 
 def kao1() -> list[Cell]:
     levels = product((1, 2), (2000, 6000), enumerate((0.2, 0.4, 0.6, 0.8), 1), enumerate((0.0, 0.5, 1.0), 1))
     return [
-        Cell(
-            f"{a}{d}{copies}",
-            25 * copies,
-            n_persons,
-            slope=slope,
-            intercept_sd=spread,
-            copies=copies,
-            fit_dims=4,
-        )
+        Cell(f"{a}{d}{copies}", 25 * copies, n_persons, slope=slope, intercept_sd=spread, copies=copies, fit_dims=4)
         for copies, n_persons, (a, slope), (d, spread) in levels
     ]
 
@@ -83,15 +75,11 @@ def robustness() -> list[Cell]:
             guessing=c,
             ability=ability,
         )
-        for ability, n_persons, c, slope in product(
-            list(ABILITIES)[1:], (2000, 20000), (0.0, 0.25), (1.1, 2.6)
-        )
+        for ability, n_persons, c, slope in product(list(ABILITIES)[1:], (2000, 20000), (0.0, 0.25), (1.1, 2.6))
     ]
 
 
-def _space_filling(
-    n_cells: int, seed: int, task: str, items: tuple[int, int], persons: tuple[int, int]
-) -> list[Cell]:
+def _space_filling(n_cells: int, seed: int, task: str, items: tuple[int, int], persons: tuple[int, int]) -> list[Cell]:
     from scipy.stats import qmc
 
     def between(low: float, high: float, share: float) -> int:

@@ -41,9 +41,7 @@ def replicate(cell: Cell, replication: int, seed: int) -> Row:
 def read_rows(path: Path) -> tuple[dict[str, Row], int]:
     """The saved rows by key, and the bytes that they fill. A kill can leave half a line after them."""
     *lines, rest = path.read_bytes().split(b"\n")
-    if not all(line.startswith(_ROW_START) for line in lines) or not _ROW_START.startswith(
-        rest[: len(_ROW_START)]
-    ):
+    if not all(line.startswith(_ROW_START) for line in lines) or not _ROW_START.startswith(rest[: len(_ROW_START)]):
         raise DataError(f"{path} holds something other than a study's rows. Choose another output file.")
     return {row["key"]: row for row in map(json.loads, lines)}, sum(len(line) + 1 for line in lines)
 
@@ -59,17 +57,13 @@ def run(
 ) -> pd.DataFrame:
     if replications < 1 or (workers is not None and workers < 1):
         raise DataError("replications and workers must each be at least 1.")
-    jobs = {
-        _key(cell, number, seed): (cell, number, seed) for number in range(replications) for cell in cells
-    }
+    jobs = {_key(cell, number, seed): (cell, number, seed) for number in range(replications) for cell in cells}
     with path.open("ab") as file:
         rows, length = read_rows(path)
         file.truncate(length)
         waiting = [job for key, job in jobs.items() if key not in rows]
         with progress_bar("Replications", progress, len(jobs), initial=len(jobs) - len(waiting)) as bar:
-            for row in (
-                _on_cluster(waiting, client) if client else _on_processes(waiting, workers or n_threads())
-            ):
+            for row in _on_cluster(waiting, client) if client else _on_processes(waiting, workers or n_threads()):
                 file.write(json.dumps(row, default=lambda number: number.item()).encode() + b"\n")
                 file.flush()
                 bar.update()

@@ -67,14 +67,9 @@ def _by_cell(rows: pd.DataFrame) -> pd.DataFrame:
             [row.get(f"{name}{row['true_dims'] - 1}", np.nan) for row in rows.to_dict("records")], rows.index
         )
     for name in (f"{index}_{side}" for side in _SIDES for index in YEH_INDICES if f"{index}_{side}" in rows):
-        outcomes |= {
-            f"{name}_right": rows[name] == rows["true_dims"],
-            f"{name}_bias": rows[name] - rows["true_dims"],
-        }
+        outcomes |= {f"{name}_right": rows[name] == rows["true_dims"], f"{name}_bias": rows[name] - rows["true_dims"]}
     outcomes |= {
-        f"unconverged_{side}": ~rows[f"converged_{side}"].eq(True)
-        for side in _SIDES
-        if f"converged_{side}" in rows
+        f"unconverged_{side}": ~rows[f"converged_{side}"].eq(True) for side in _SIDES if f"converged_{side}" in rows
     }
     cells = (
         pd.DataFrame(outcomes)
@@ -89,26 +84,19 @@ def _by_cell(rows: pd.DataFrame) -> pd.DataFrame:
 
 def _false_rejections(rows: pd.DataFrame) -> pd.DataFrame:
     rejected = pd.DataFrame(
-        {
-            f"at {alpha:g}": rows["g2_diff"] > regression.null_cut(rows, alpha)
-            for alpha in (0.1, 0.05, 0.01, 0.001)
-        }
+        {f"at {alpha:g}": rows["g2_diff"] > regression.null_cut(rows, alpha) for alpha in (0.1, 0.05, 0.01, 0.001)}
     )
     groupings = {
         "all": pd.Series("", rows.index),
         "k": rows["dims"],
         "guessing": pd.Series(
-            np.select([rows["estimated"] == 1, rows["mean_guessing"] > 0], ["estimated", "fixed"], "none"),
-            rows.index,
+            np.select([rows["estimated"] == 1, rows["mean_guessing"] > 0], ["estimated", "fixed"], "none"), rows.index
         ),
-        "items": pd.cut(
-            rows["items"], [0, 15, 40, 100, np.inf], labels=["to 15", "16-40", "41-100", "over 100"]
-        ),
+        "items": pd.cut(rows["items"], [0, 15, 40, 100, np.inf], labels=["to 15", "16-40", "41-100", "over 100"]),
         "link": rows["link"],
     }
     parts = {
-        name: rejected.groupby(by).mean().assign(samples=rejected.groupby(by).size())
-        for name, by in groupings.items()
+        name: rejected.groupby(by).mean().assign(samples=rejected.groupby(by).size()) for name, by in groupings.items()
     }
     table = pd.concat({name: part.rename(index=str) for name, part in parts.items()}, names=["by", "group"])
     return table.assign(se_at_05=np.sqrt(0.05 * 0.95 / table["samples"]))

@@ -84,9 +84,7 @@ def _verdict(result: Assessment, cell: Cell) -> dict[str, Any]:
     return row
 
 
-def _yeh_outcomes(
-    result: Assessment, true_dims: int, slopes: np.ndarray, intercepts: np.ndarray
-) -> dict[str, Any]:
+def _yeh_outcomes(result: Assessment, true_dims: int, slopes: np.ndarray, intercepts: np.ndarray) -> dict[str, Any]:
     sides = indices.Evidence(result, False), indices.Evidence(result, True)
     decisions = indices.decide(sides, YEH_INDICES.values())
     row: dict[str, Any] = {}
@@ -97,9 +95,7 @@ def _yeh_outcomes(
         if true_dims == slopes.shape[1]:
             row |= {
                 f"{name}_{side}": value
-                for name, value in _recovery(
-                    fit.rotate("promax", metric="normal"), slopes, intercepts
-                ).items()
+                for name, value in _recovery(fit.rotate("promax", metric="normal"), slopes, intercepts).items()
             }
     return row
 
@@ -108,8 +104,5 @@ def _recovery(solution: Solution, slopes: np.ndarray, intercepts: np.ndarray) ->
     """Root mean squared differences, with the factors matched to the true ones."""
     found = solution.slopes.to_numpy()
     order = linear_sum_assignment(slopes.T @ found, maximize=True)[1]
-    gaps = {
-        "rmsd_slopes": found[:, order] - slopes,
-        "rmsd_intercepts": solution.intercepts.to_numpy() - intercepts,
-    }
+    gaps = {"rmsd_slopes": found[:, order] - slopes, "rmsd_intercepts": solution.intercepts.to_numpy() - intercepts}
     return {name: float(np.sqrt(np.mean(gap**2))) for name, gap in gaps.items()}

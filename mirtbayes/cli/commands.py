@@ -1,0 +1,118 @@
+"""What each command does. Results go to stdout; progress and warnings to stderr."""
+
+import inspect
+import json
+import sys
+from argparse import Namespace
+from contextlib import ExitStack
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+import mirtbayes as mb
+from mirtbayes.data.errors import DataError, require_choice
+from mirtbayes.data.outputs import writable
+from mirtbayes.runtime.files import replacing
+
+_SETTINGS = ("max_dims", "guessing", "method", "bound", "alpha", "seed")
+_WRITERS = {"save": "save", "report": "report", "scores": "write_scores", "parameters": "write_parameters"}
+
+
+def _outputs(paths: dict[str, str | None], inputs: list[str | None]) -> dict[str, Path]:
+    found = {name: writable(path, filter(None, inputs)) for name, path in paths.items() if path}
+    if len({path.resolve() for path in found.values()}) < len(found):
+        raise DataError("Two outputs have the same file name. Give each its own.")
+    return found
+
+
+def assess(arguments: Namespace) -> None:
+    given = vars(arguments)
+    outputs = _outputs({name: given[name] for name in _WRITERS}, [arguments.file, arguments.key])
+    reading = {name: given[name] for name in list(inspect.signature(mb.read_responses).parameters)[1:]}
+    reading |= {name: list(chain(*given[name] or [])) for name in ("missing", "omit")}
+    responses = mb.read_responses(arguments.file or mb.example(arguments.example), **reading)
+    settings = {name: given[name] for name in _SETTINGS}
+    result = mb.assess(responses, **settings, check=arguments.check)
+
+    from mirtbayes.dimensionality import indices, verdict
+
+    def show(text: object) -> None:
+        if not arguments.json:
+            print(text, flush=True)
+
+    facts = {
+        name: getattr(result, name)
+        for name in ("n_dims", "n_major", "capped", "n_persons", "n_items", "guessing", "verdict")
+    }
+    facts |= {
+        "table": _records(result.table),
+        "screening": [finding._asdict() for finding in result.responses.findings],
+    }
+    facts |= {"checks": {k: check.p_values for k, check in result.checks.items()}}
+    try:
+        show(result)
+    finally:  # the files are written even if stdout has been closed
+        for name, path in outputs.items():
+            print(f"Wrote {getattr(result, _WRITERS[name])(path)}", file=sys.stderr)
+    if arguments.indices or (arguments.indices is None and not arguments.json):
+        show(f"\nOther indices, without and with the correction for guessing\n{indices.as_text(result.indices)}")
+        show(verdict.wrap(result.agreement))
+        facts |= {"indices": _records(result.indices), "agreement": result.agreement}
+    if arguments.split is not None:
+        parts = mb.split_sample(responses, arguments.split, **settings)
+        show(f"\n{parts}")
+        facts["split"] = _records(parts.table)
+    if arguments.json:
+        for warning in chain(
+            (finding.message for finding in result.responses.findings), *(fit.problems for fit in result.fits.values())
+        ):
+            print(warning, file=sys.stderr)
+        print(json.dumps(facts))
+
+
+def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    return json.loads(table.reset_index().to_json(orient="records"))
+
+
+def study(arguments: Namespace) -> None:
+    rows = arguments.out or f"{Path(arguments.design).stem}.rows.jsonl"
+    outputs = _outputs({"rows": rows, "summary": arguments.summary, "plot": arguments.plot}, [arguments.design])
+    if "plot" in outputs:
+        require_choice("The plot's file type", outputs["plot"].suffix.lower(), (".png", ".svg", ".pdf"))
+    with ExitStack() as stack:
+        client = arguments.scheduler and stack.enter_context(_dask_client(arguments.scheduler))
+        found = mb.study(arguments.design, arguments.replications, rows, arguments.seed, arguments.workers, client)
+    if "summary" in outputs:
+        with replacing(outputs["summary"]) as temporary:
+            found.summary.round(5).to_csv(temporary, index=not isinstance(found.summary.index, pd.RangeIndex))
+    if "plot" in outputs:
+        with replacing(outputs["plot"]) as temporary:
+            mb.plot.study(found).savefig(temporary, dpi=110)
+    print(found)
+
+
+def _dask_client(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise DataError("--scheduler needs Dask: install the extra, pip install '.[dask]'.") from error
+    return Client(address)
+
+
+def calibrate(arguments: Namespace) -> None:
+    from mirtbayes.studies import calibration
+
+    out = writable(arguments.out)
+
+    def rows(design: str) -> pd.DataFrame:
+        return mb.study(design, out=Path(arguments.rows) / f"{design}.rows.jsonl", workers=arguments.workers).rows
+
+    found = {
+        "null": calibration.fit_null(rows("calibration")),
+        "kao": calibration.fit_kao(pd.concat([rows("kao1"), rows("kao2")])),
+    }
+    with replacing(out) as temporary:
+        temporary.write_text(json.dumps(found, indent=1) + "\n")
+    print(f"Wrote {out}", file=sys.stderr)

@@ -1,0 +1,179 @@
+"""Plots of the evidence for a verdict."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from mirtbayes.classical.solution import Solution
+from mirtbayes.data.errors import DataError
+from mirtbayes.dimensionality.assessment import Assessment
+from mirtbayes.dimensionality.checks import PredictiveCheck, residual_correlations
+from mirtbayes.dimensionality.climb import MINOR
+from mirtbayes.dimensionality.indices import IndexedAssessment
+from mirtbayes.inference.fit import Fit
+from mirtbayes.report.style import ACCENT, INK, MUTED, PALETTE, WARNING, figure, label_items, plain
+
+_PANEL_ITEMS = 50
+_TITLES = {
+    "sgddm": "SGDDM",
+    "q3": "Mean |Q3|",
+    "covariance": "Mean |covariance|",
+    "odds_ratio": "Odds ratios",
+    "mantel_haenszel": "Mantel-Haenszel",
+}
+
+
+def rlr(result: Assessment) -> Figure:
+    """RLR against its lower bound, on a scale that opens up near 1."""
+    made, axes = figure()
+    table = result.table.dropna(subset="rlr")
+    gap, allowed = (np.maximum(1 - table[name], 1e-6) for name in ("rlr", "rlr_bound"))
+    axes.hlines(allowed, table.index - 0.3, table.index + 0.3, WARNING, lw=2, label="lower bound")
+    axes.plot(table.index, gap, "o-", color=ACCENT, label="RLR")
+    axes.axhline(1 - MINOR, color=MUTED, ls=":", label="major below .95")
+    for k, outcome in table["next_dim"].items():
+        offset = 7 if outcome == "not needed" else -24
+        axes.annotate(
+            f"dimension {k + 1}\n{outcome}",
+            (k, gap[k]),
+            (0, offset),
+            textcoords="offset points",
+            ha="center",
+            fontsize=8,
+            bbox={"fc": "white", "ec": "none", "pad": 0.5, "alpha": 0.8},
+        )
+    top, bottom = min([*gap, *allowed, 1 - MINOR]) / 2.5, min(1.0, 2.5 * max([*gap, *allowed, 1 - MINOR]))
+    ticks = [tick for power in range(7) for tick in np.array([5, 2, 1]) / 10 ** (power + 1) if top <= tick <= bottom]
+    axes.set(
+        yscale="log",
+        ylim=(bottom, top),
+        xlim=(0.4, len(table) + 0.65),
+        xticks=table.index,
+        xlabel="Dimensions tested, k",
+        ylabel="RLR",
+    )
+    axes.minorticks_off()
+    axes.set_yticks(ticks, [f"{1 - tick:.7g}" for tick in ticks])
+    made.legend(frameon=False, fontsize=9, ncols=3, loc="outside upper center")
+    return made
+
+
+def scree(result: IndexedAssessment) -> Figure:
+    """Tetrachoric eigenvalues with parallel analysis, corrected for guessing where the verdict is."""
+    evidence = result.evidence[result.guessing != "none"]
+    eigenvalues = evidence.factoring.tetrachorics.eigenvalues[:15]
+    factors = np.arange(1, len(eigenvalues) + 1)
+    made, axes = figure()
+    axes.plot(factors, eigenvalues, "o-", color=ACCENT, label="eigenvalue")
+    try:
+        axes.plot(
+            factors,
+            evidence.plain_parallel.table["threshold"].iloc[:15],
+            "--",
+            color=WARNING,
+            label="parallel analysis, 95%",
+        )
+    except DataError as reason:
+        axes.plot([], [], " ", label=f"parallel analysis: {reason}")
+    axes.axhline(1, color=MUTED, ls=":", label="1")
+    axes.set(xticks=factors, xlabel="Factor", ylabel="Eigenvalue", ylim=(min(0, eigenvalues.min()), None))
+    made.legend(frameon=False, fontsize=9, ncols=3, loc="outside upper center")
+    return made
+
+
+def by_dimension(solution: Solution) -> pd.DataFrame:
+    """The loadings, with items grouped by the factor they load on most, strongest first."""
+    table = solution.loadings.to_pandas()
+    size = table.abs().to_numpy()
+    return table.iloc[np.lexsort((-size.max(axis=1), size.argmax(axis=1)))]
+
+
+def loadings(source: Fit | Solution) -> Figure:
+    """Rotated loadings, with every item named: long tests run over several columns."""
+    table = by_dimension(source.solution() if isinstance(source, Fit) else source)
+    n_items, n_dims = table.shape
+    n_panels = max(min(4, -(-n_items // _PANEL_ITEMS)), 1 + (n_items > 24 and n_dims < 6))
+    rows = -(-n_items // n_panels)
+    made, panels = figure(
+        max(4.2, 1 + n_panels * (1.2 + 0.45 * n_dims)), 1.2 + 0.2 * max(rows, 8), 1, n_panels, squeeze=False
+    )
+    for number, axes in enumerate(panels[0]):
+        part = table.iloc[number * rows : (number + 1) * rows]
+        image = axes.imshow(part, cmap="RdBu", vmin=-1, vmax=1, aspect="auto")
+        axes.set_xticks(range(n_dims), [plain(name, 10) for name in table.columns])
+        axes.set(xlabel="Dimension", ylim=(rows - 0.5, -0.5))
+        axes.spines[:].set_visible(False)
+        label_items(axes.yaxis, list(part.index), rows)
+        if n_items <= 100:
+            for (row, column), value in np.ndenumerate(part.to_numpy()):
+                if abs(value) >= 0.2:
+                    axes.text(
+                        column,
+                        row,
+                        f"{value:.2f}",
+                        ha="center",
+                        va="center",
+                        fontsize=8,
+                        color="white" if abs(value) > 0.6 else INK,
+                    )
+    made.colorbar(image, ax=panels, label="Loading", shrink=min(1, 12 / rows), aspect=15)
+    return made
+
+
+def residuals(fit: Fit) -> Figure:
+    """Correlations that the model leaves between items (Q3). A block of one colour is a missed dimension."""
+    matrix = residual_correlations(fit)
+    limit = max(0.15, float(np.nanmax(np.abs(matrix))))
+    side = float(np.clip(3.5 + 0.07 * len(matrix), 4.2, 7.5))
+    made, axes = figure(side + 1, side)
+    made.colorbar(
+        axes.imshow(matrix, cmap="RdBu", vmin=-limit, vmax=limit, interpolation="nearest"),
+        label="Residual correlation (Q3)",
+        shrink=0.6,
+    )
+    label_items(axes.xaxis, fit.responses.items, 50, rotation=90)
+    label_items(axes.yaxis, fit.responses.items, 50)
+    return made
+
+
+def predictive_check(check: PredictiveCheck) -> Figure:
+    """Each measure on replicated data against its value on the real data, and the score distribution."""
+    data, p_values = check.data, check.p_values
+    names = [name for name in p_values if name != "score_distribution"]
+    n_rows = len(names) // 3 + 1
+    made, grid = figure(8, 2.5 * n_rows, n_rows, 3)
+    for axes, name in zip(grid.flat, names):
+        real, replicated = (data[side].sel(measure=name).to_numpy() for side in ("realized", "replicated"))
+        edges = np.histogram_bin_edges([real, replicated], 30)
+        axes.hist(replicated, edges, color=MUTED, label="replicated")
+        if np.ptp(real) > 0:
+            axes.hist(real, edges, color=ACCENT, alpha=0.7, label="real")
+        else:
+            axes.axvline(real[0], color=ACCENT, lw=2)
+        axes.set_title(f"{_TITLES.get(name, plain(name))}, p = {p_values[name]:.2f}", fontsize=10)
+        axes.set_yticks([])
+        axes.xaxis.set_major_locator(MaxNLocator(3))
+    axes = grid.flat[len(names)]
+    totals = np.arange(data.sizes["total"])
+    axes.fill_between(totals, *np.quantile(data["replicated_scores"], [0.05, 0.95], axis=0), color=MUTED)
+    axes.plot(totals, data["observed_scores"], color=ACCENT)
+    axes.set_title(f"Total scores, p = {p_values['score_distribution']:.2f}", fontsize=10)
+    for unused in grid.flat[len(names) + 1 :]:
+        unused.set_visible(False)
+    made.legend(frameon=False, ncols=2, loc="outside upper center")
+    return made
+
+
+def guessing(result: IndexedAssessment) -> Figure:
+    """Yeh's curves. With guessing, hard items level off above zero for low scorers."""
+    table = result.guessing_table
+    curves = table.filter(like="score ")
+    scores = [float(name.removeprefix("score ").removesuffix("%")) for name in curves]
+    made, axes = figure()
+    axes.plot(scores, curves.T, color=MUTED, lw=0.7, alpha=min(0.8, 0.1 + 10 / len(table)))
+    for item, colour in zip(table["proportion_correct"].nsmallest(5).index, PALETTE):
+        axes.plot(scores, curves.loc[item], "o-", color=colour, ms=3, label=" " + plain(item, 16))
+    axes.set(xlabel="Total score, % correct", ylabel="Proportion correct on the item", ylim=(0, 1))
+    made.legend(frameon=False, fontsize=9, title="Hardest items", loc="outside right upper")
+    return made

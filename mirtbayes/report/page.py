@@ -1,0 +1,102 @@
+"""The HTML report: one file, no script, nothing fetched."""
+
+import base64
+import io
+import warnings
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import matplotlib
+from matplotlib.figure import Figure
+
+from mirtbayes.data.errors import listed
+from mirtbayes.dimensionality import indices, verdict
+from mirtbayes.dimensionality.indices import IndexedAssessment
+from mirtbayes.families.builtin import INTERCEPT_SD, SLOPE_SD
+from mirtbayes.report import evidence_plots as plots
+from mirtbayes.runtime.files import replacing
+from mirtbayes.runtime.threads import quiet_blas
+
+_SALIENT = 0.3  # the least loading with which an item forms a dimension
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    return jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined
+    )
+
+
+def _summary_facts(result: IndexedAssessment) -> dict[str, Any]:
+    return {
+        "headline": verdict.headline(result),
+        "advice": verdict.advice(result),
+        "sample": verdict.sample_line(result),
+        "table": verdict.formatted_table(result),
+        "explanation": verdict.explanation(result),
+        "findings": result.responses.findings,
+    }
+
+
+def summary(result: IndexedAssessment) -> str:
+    """For notebooks: the verdict and its table, at once."""
+    return _templates().get_template("summary.html").render(_summary_facts(result))
+
+
+def write(result: IndexedAssessment, path: Path) -> Path:
+    with quiet_blas():
+        html = _templates().get_template("report.html").render(_summary_facts(result) | _report_facts(result))
+    with replacing(path) as temporary:
+        temporary.write_text(html, encoding="utf-8")
+    return path
+
+
+def _report_facts(result: IndexedAssessment) -> dict[str, Any]:
+    fit = result.major_fit
+    solution = fit.solution()
+    loadings = plots.by_dimension(solution)
+    home = loadings.abs().idxmax(axis=1).where(loadings.abs().max(axis=1) >= _SALIENT)
+    reliability = fit.scores(solution)["reliability"].to_pandas()
+    figures = {
+        "scree": plots.scree(result),
+        "loadings": plots.loadings(solution),
+        "residuals": plots.residuals(fit),
+        "guessing": plots.guessing(result),
+    }
+    figures |= {"rlr": plots.rlr(result)} if result.tests else {}
+    figures |= {"check": plots.predictive_check(result.checks[result.n_dims])} if result.checks else {}
+    hard = result.guessing_table.query("hard")["low_scorers"].dropna()
+    return {
+        "result": result,
+        "source": listed(path.name for path in result.responses.sources[:1]),
+        "images": {name: _embedded(figure) for name, figure in figures.items()},
+        "indices": indices.formatted(result.indices),
+        "dimensions": [(dim, list(home.index[home == dim]), reliability[dim]) for dim in loadings.columns],
+        "homeless": list(home.index[home.isna()]),
+        "correlation": solution.correlation.to_pandas()
+        .map("{:.2f}".format)
+        .reset_index(names="Dimension")
+        .rename(columns=str),
+        "low_scorers": (len(hard), hard.median()),
+        "priors": f"the user's priors on {listed(fit.spec.priors)}"
+        if fit.spec.priors
+        else f"normal priors (SD {SLOPE_SD:g} for slopes, {INTERCEPT_SD:g} for intercepts)"
+        if fit.spec.family.name == "Logistic"
+        else "the family's own priors",
+    }
+
+
+def _embedded(figure: Figure) -> dict[str, Any]:
+    buffer = io.BytesIO()
+    # Text stays text in the SVG, so the browser's fonts supply any glyph that Matplotlib's lack.
+    with (
+        warnings.catch_warnings(action="ignore", category=UserWarning),
+        matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "report"}),
+    ):
+        figure.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
+    return {
+        "uri": "data:image/svg+xml;base64," + base64.b64encode(buffer.getvalue()).decode(),
+        "width": round(100 * figure.get_figwidth()),
+    }

@@ -1,0 +1,68 @@
+"""A study's summary as one figure."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from mirtbayes.report.style import ACCENT, MUTED, WARNING, figure, plain
+from mirtbayes.studies.summaries import Study
+
+_YEH_NAMES = {"variance": "Variance", "parallel": "Parallel", "rmsr": "RMSR", "chisq": "χ² diff."}
+
+
+def study(found: Study) -> Figure:
+    """How often the answer was right, beside the published figures or Yeh's indices where there are any."""
+    table = found.summary
+    if "right" not in table:
+        made, axes = figure(6.4, 1.5 + 0.25 * len(table))
+        rates = table["at 0.05"] if "at 0.05" in table else table.sum(axis=1)
+        axes.barh([" ".join(map(str, np.atleast_1d(name))) for name in table.index][::-1], rates[::-1], color=ACCENT)
+        axes.set_xlabel("False rejections at α = .05" if "at 0.05" in table else "Samples")
+        return made
+    made, (left, right) = figure(9.5, 3.9, 1, 2)
+    _share_right(right, table)
+    if "kao_rlr1" in table:
+        _beside_kao(left, table)
+    elif "variance_corrected_right" in table:
+        _yeh_indices(left, found.rows)
+    else:
+        left.plot(table.index + 1, table["bias"], "o", color=ACCENT)
+        left.set(xlabel="Cell", ylabel="Found minus true dimensions")
+    made.suptitle(plain(found.name, 60), fontsize=11)
+    return made
+
+
+def _share_right(axes: Any, table: pd.DataFrame) -> None:
+    if "kao_right" in table:
+        axes.plot(table.index + 1, table["kao_right"], "x", color=WARNING, label="Kao's rule, as published")
+    axes.errorbar(
+        table.index + 1, table["right"], table.get("right_se"), fmt="o", ms=4, color=ACCENT, label="mirtbayes, ± 1 SE"
+    )
+    axes.set(xlabel="Cell", ylabel="Share with the right dimensionality", ylim=(-0.04, 1.04))
+    axes.legend(frameon=False, fontsize=9, loc="lower right")
+
+
+def _beside_kao(axes: Any, table: pd.DataFrame) -> None:
+    spread = 2 * table["kao_rlr1_sd"] if "kao_rlr1_sd" in table else None
+    axes.axline((1, 1), slope=1, color=MUTED, lw=0.8)
+    axes.errorbar(table["kao_rlr1"], table["rlr1"], xerr=spread, fmt="o", ms=4, color=ACCENT, elinewidth=0.7)
+    axes.set(xlabel="Mean RLR₁, as published" + " (± 2 SD)" * (spread is not None), ylabel="Mean RLR₁, mirtbayes")
+
+
+def _yeh_indices(axes: Any, rows: pd.DataFrame) -> None:
+    rows = rows[rows["guessing"] > 0] if (rows["guessing"] > 0).any() else rows
+    places = np.arange(len(_YEH_NAMES))
+    for shift, side, colour in (-0.2, "uncorrected", MUTED), (0.2, "corrected", WARNING):
+        axes.bar(
+            places + shift,
+            [(rows[f"{name}_{side}"] == rows["true_dims"]).mean() for name in _YEH_NAMES],
+            0.4,
+            color=colour,
+            label=side,
+        )
+    axes.bar(len(places), (rows["found"] == rows["true_dims"]).mean(), 0.4, color=ACCENT)
+    axes.set_xticks(range(len(places) + 1), [*_YEH_NAMES.values(), "RLR"])
+    axes.set(ylabel="Share right" + ", cells with guessing" * bool(rows["guessing"].any()), ylim=(0, 1.15))
+    axes.legend(frameon=False, fontsize=9, ncols=2, loc="upper left")

@@ -1,0 +1,73 @@
+"""Marginal log-likelihoods by other means than the package's: plain float64 NumPy, sharing no code with it."""
+
+from itertools import product
+
+import numpy as np
+from scipy import special, stats
+
+
+def logistic(slopes, intercepts, guessing=0):
+    slopes, intercepts, guessing = (np.asarray(part, float) for part in (slopes, intercepts, guessing))
+    return lambda theta: guessing + (1 - guessing) * special.expit(theta @ slopes.T + intercepts)
+
+
+def by_product_rule(answers, probability, n_dims, n_nodes=61):
+    """Each person's value, by Gauss-Hermite nodes on every axis."""
+    answers = np.asarray(answers, float)
+    nodes, weights = special.roots_hermitenorm(n_nodes)
+    theta = np.array(list(product(nodes, repeat=n_dims)))
+    prior = np.log(np.array(list(product(weights / weights.sum(), repeat=n_dims)))).sum(axis=1)
+    right = np.clip(probability(theta), 1e-300, 1 - 1e-16)
+    table = np.hstack([np.log(right), np.log1p(-right)]).T
+    flags = np.hstack([answers == 1, answers == 0]).astype(float)
+    return np.concatenate(
+        [special.logsumexp(block @ table + prior, axis=1) for block in np.array_split(flags, 1 + len(flags) // 100)]
+    )
+
+
+def by_importance_sampling(answers, probability, n_dims, n_points=4096, seed=0):
+    """Each person's value, from a mixture of the prior and a t fitted to the posterior in rounds."""
+    rng = np.random.default_rng(seed)
+    uniform = stats.qmc.Sobol(n_dims + 1, rng=rng).random(n_points)
+    freedom, values = 8, []
+    for row in np.asarray(answers, float):
+        seen = ~np.isnan(row)
+        mean, root = np.zeros(n_dims), np.eye(n_dims)
+        for size in (512, 512, 512, 1024, n_points):
+            u = np.clip((uniform[:size] + rng.random(n_dims + 1)) % 1, 1e-12, 1 - 1e-12)
+            normal = special.ndtri(u[:, 1:])
+            theta = mean + normal @ root.T * np.sqrt(freedom / rng.chisquare(freedom, (size, 1)))
+            theta[: size // 16] = normal[: size // 16]
+            prior = stats.norm.logpdf(theta).sum(axis=1)
+            fitted = stats.multivariate_t.logpdf(theta, mean, root @ root.T, freedom)
+            right = probability(theta)[:, seen]
+            log_weights = np.log(np.where(row[seen] == 1, right, 1 - right) + 1e-300).sum(axis=1)
+            log_weights += prior - np.logaddexp(fitted + np.log(15 / 16), prior + np.log(1 / 16))
+            # Early rounds temper the weights, so that one point can't capture the proposal.
+            for power in 0.5 ** np.arange(8):
+                weights = special.softmax(power * log_weights)
+                if weights @ weights < 1 / (6 * n_dims):
+                    break
+            mean = weights @ theta
+            root = np.linalg.cholesky(((theta - mean).T * weights) @ (theta - mean))
+        values.append(special.logsumexp(log_weights) - np.log(n_points))
+    return np.array(values)
+
+
+def simple_structure(answers, slopes, intercepts, guessing, correlation):
+    """Exact in any number of dimensions when each item has one factor and all factors correlate alike.
+
+    Given a common factor the abilities are independent, so the integral is two nested one-dimensional ones.
+    """
+    answers, nodes = np.asarray(answers, float), np.linspace(-7, 7, 141)
+    common = stats.norm.pdf(nodes) * 0.1
+    given_common = stats.norm.pdf(nodes[:, None], np.sqrt(correlation) * nodes, np.sqrt(1 - correlation)) * 0.1
+    total = np.zeros((len(answers), len(nodes)))
+    for column in slopes.T:
+        own = column != 0
+        right = logistic(column[own, None], intercepts[own], guessing)(nodes[:, None])
+        logs = (answers[:, own] == 1) @ np.log(right).T + (answers[:, own] == 0) @ np.log(
+            np.maximum(1 - right, 1e-300)
+        ).T
+        total += np.log(np.exp(logs) @ given_common)
+    return special.logsumexp(total, axis=1, b=common)

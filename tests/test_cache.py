@@ -1,0 +1,49 @@
+"""The cache of compiled code may be damaged, unwritable or shared, and the answer is still right."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+SCRIPT = """
+import mirtbayes as mb
+print(mb.tetrachoric([[0, 0]] * 20 + [[0, 1]] * 10 + [[1, 0]] * 10 + [[1, 1]] * 20).iloc[0, 1])
+"""
+
+
+def start(script=SCRIPT, **environment):
+    return subprocess.Popen(
+        [sys.executable, "-c", script],
+        env=os.environ | environment,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+
+
+def compiled(process):
+    output, errors = process.communicate()
+    assert float(output or "nan") == pytest.approx(0.5), errors  # sin(pi / 6), for two even splits
+    return "Compiling" in errors
+
+
+def test_two_at_once_then_warm_then_damaged(tmp_path):
+    cache = {"NUMBA_CACHE_DIR": str(tmp_path)}
+    assert any([compiled(process) for process in (start(**cache), start(**cache))])  # noqa: C419
+    assert not compiled(start(**cache))
+    for path in tmp_path.rglob("*.nb?"):
+        path.write_bytes(path.read_bytes()[:40])
+    assert compiled(start(**cache))
+    assert not compiled(start(**cache))
+
+
+def test_a_home_that_cannot_be_written(tmp_path):
+    (tmp_path / "file").touch()
+    assert not compiled(
+        start(
+            "import mirtbayes.api, pytensor.link.numba.cache; print(0.5)",
+            HOME=str(tmp_path / "file"),
+            PYTENSOR_FLAGS="",
+        )
+    )

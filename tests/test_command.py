@@ -1,0 +1,57 @@
+import json
+import subprocess
+import sys
+
+import pytest
+from support import answers
+
+import mirtbayes as mb
+from mirtbayes.cli import main
+
+
+def test_the_example_needs_no_file(capsys):
+    assert main(["assess", "--example", "lsat7"]) == 0
+    output = capsys.readouterr().out
+    assert output.startswith("The test has one dimension.")
+    assert "Parallel analysis" in output
+
+
+def test_from_raw_options_to_every_output(tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    table = answers(12, 2, 800, slope=2, missing=0.05)
+    table.replace({1: "c", 0: "A"}).fillna(9).assign(age=range(800)).to_csv("raw.csv", sep=";", index_label="ID")
+    options = "--key CCCCCCCCCCCC --missing 8,9 --drop age --json --save a.nc --report a.html --scores s.csv --parameters p.csv"
+    assert main(["assess", "raw.csv", *options.split(), "--split", "2"]) == 0
+    found = json.loads(capsys.readouterr().out)
+    assert [found[name] for name in ("n_dims", "n_major", "capped", "n_persons", "n_items")] == [2, 2, False, 800, 12]
+    assert found["table"][0]["loglik"] == pytest.approx(mb.fit(table).loglik)
+    assert found["table"][-1]["rlr"] is None
+    assert len(found["split"]) == 2
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.html", "a.nc", "p.csv", "raw.csv", "s.csv"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("", "Column 'b' holds 9"),
+        ("--scores a.csv", "is an input file"),
+        ("--report nowhere/a.html", "can't be written"),
+        ("--report x --save x", "same file name"),
+        ("--drop z", "matches no column"),
+        ("--missing 9 --alpha 2", "alpha"),
+    ],
+)
+def test_bad_input_exits_2(options, message, tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.csv").write_text("a,b\n1,9\n0,1\n")
+    assert main(["assess", "a.csv", *options.split()]) == 2
+    output = capsys.readouterr()
+    assert message in output.err and not output.out
+
+
+@pytest.mark.parametrize(("arguments", "unwanted"), [(["--help"], "numpy"), (["assess", "absent.csv"], "pytensor")])
+def test_help_and_refusals_import_little(arguments, unwanted):
+    imports = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "mirtbayes", *arguments], capture_output=True, text=True
+    ).stderr
+    assert "argparse" in imports and f" {unwanted}\n" not in imports
