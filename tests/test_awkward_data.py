@@ -84,7 +84,7 @@ def test_booklets_need_a_link():
     table.iloc[:450, :9] = table.iloc[450:, 9:] = np.nan
     with pytest.raises(mb.DataError, match="2 booklets with no item or person in common"):
         mb.assess(table)
-    linked = answers(18, 1, 900).astype(float)
+    linked = answers(18, 1, 900, seed=3).astype(float)
     linked.iloc[:450, :6] = linked.iloc[450:, 12:] = np.nan
     result = finite(linked)
     assert result.n_dims == 1

@@ -20,7 +20,8 @@ def test_from_raw_options_to_every_output(tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
     table = answers(12, 2, 800, slope=2, missing=0.05)
     table.replace({1: "c", 0: "A"}).fillna(9).assign(age=range(800)).to_csv("raw.csv", sep=";", index_label="ID")
-    options = "--key CCCCCCCCCCCC --missing 8,9 --drop age --json --save a.nc --report a.html --scores s.csv --parameters p.csv"
+    options = "--key CCCCCCCCCCCC --missing 8,9 --drop age --json "
+    options += "--save a.nc --report a.html --scores s.csv --parameters p.csv"
     assert main(["assess", "raw.csv", *options.split(), "--split", "2"]) == 0
     found = json.loads(capsys.readouterr().out)
     assert [found[name] for name in ("n_dims", "n_major", "capped", "n_persons", "n_items")] == [2, 2, False, 800, 12]

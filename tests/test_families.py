@@ -43,7 +43,7 @@ def test_a_family_of_your_own_is_fitted_by_every_method(method):
 
 def test_four_parameter_recovery():
     rng, (slopes, intercepts) = np.random.default_rng(0), items(20, 1, 2.5)
-    right = 0.2 + 0.8 * 0.9 * special.expit(rng.normal(size=(15_000, 1)) @ slopes.T + intercepts)
+    right = 0.2 + 0.8 * 0.9 * special.expit(rng.normal(size=(40_000, 1)) @ slopes.T + intercepts)
     fit = mb.fit(rng.random(right.shape) < right, family=FourParameter(), guessing="estimate")
     np.testing.assert_allclose(fit.parameters["slipping"][intercepts > 0], 0.1, atol=0.025)
     np.testing.assert_allclose(fit.guessing[intercepts < 0], 0.2, atol=0.025)

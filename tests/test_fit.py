@@ -48,7 +48,7 @@ def test_the_mode_is_that_of_an_independent_optimiser():
 
     def negative_log_posterior(x):
         value = reference.by_product_rule(table, reference.logistic(x[:14].reshape(7, 2), x[14:], 0.1), 2, 25).sum()
-        return (x[:14] ** 2).sum() / 18 + (x[14:] ** 2).sum() / 50 - value
+        return (x[:14] ** 2).sum() / 18 + (x[14:] ** 2).sum() / 72 - value
 
     ours = np.append(fit.slopes, fit.intercepts)
     assert optimize.minimize(negative_log_posterior, ours, tol=0.01).fun == pytest.approx(
@@ -136,7 +136,7 @@ def test_fit_finds_the_mode_of_the_pymc_model():
 def test_guessing_is_recovered_and_stays_identified_on_easy_items():
     slopes, intercepts = items(30, 2, 2.5)
     intercepts[:2] = 6
-    fit = mb.fit(mb.simulate(slopes, intercepts, 6000, guessing=0.25), 2, guessing="estimate")
+    fit = mb.fit(mb.simulate(slopes, intercepts, 20_000, guessing=0.25), 2, guessing="estimate")
     assert fit.n_params == 30 * 4 - 1
     np.testing.assert_allclose(fit.guessing[intercepts < -1], 0.25, atol=0.04)
     np.testing.assert_allclose(fit.guessing[:2], 0.22, atol=0.15)

@@ -45,7 +45,7 @@ def test_nuts_matches_a_sampler_that_keeps_the_rotation():
     def log_posterior(x):
         logits = x[:, :12].reshape(-1, 6, 2) @ theta.T + x[:, 12:, None]
         likelihood = np.exp(flags @ logits - np.logaddexp(0, logits).sum(axis=1, keepdims=True)) @ prior
-        return np.log(likelihood) @ counts - (x[:, :12] ** 2).sum(axis=1) / 2 - (x[:, 12:] ** 2).sum(axis=1) / 50
+        return np.log(likelihood) @ counts - (x[:, :12] ** 2).sum(axis=1) / 2 - (x[:, 12:] ** 2).sum(axis=1) / 72
 
     rng, kept = np.random.default_rng(0), []
     x = rng.normal(0, 0.5, (40, 18))
@@ -75,7 +75,7 @@ def test_laplace_uses_the_true_hessian():
 
     def value(x):
         return reference.by_product_rule(table, reference.logistic(x[:5, None], x[5:]), 1).sum() - x**2 @ np.repeat(
-            [1 / 18, 1 / 50], 5
+            [1 / 18, 1 / 72], 5
         )
 
     hessian = [
@@ -112,10 +112,13 @@ def test_loo_prefers_the_true_model(sampled):
 
 
 def test_checks_reject_too_few_dimensions_only(sampled):
-    def parity_gap(answers, probabilities):
-        return np.mean((answers - probabilities)[:, 0] * (answers - probabilities)[:, 2])
+    def shared_by_odd_items(answers, probabilities):
+        return np.var((answers - probabilities)[:, ::2].sum(axis=1))
 
-    small, true = (mb.predictive_check(mb.fit(TABLE), discrepancies={"own": parity_gap}), mb.predictive_check(sampled))
+    small, true = (
+        mb.predictive_check(mb.fit(TABLE), discrepancies={"own": shared_by_odd_items}),
+        mb.predictive_check(sampled),
+    )
     assert (
         max(small.p_values[name] for name in ("sgddm", "q3", "covariance", "odds_ratio", "mantel_haenszel", "own"))
         < 0.05

@@ -10,7 +10,7 @@ import pandas as pd
 
 from mirtbayes.data.errors import DataError
 from mirtbayes.data.responses import Responses
-from mirtbayes.data.screening import require_linked
+from mirtbayes.data.screening import require_linked, screen
 from mirtbayes.dimensionality import statistics
 from mirtbayes.dimensionality.checks import PredictiveCheck, check
 from mirtbayes.dimensionality.climb import Climb, Test
@@ -22,6 +22,7 @@ from mirtbayes.inference.ladder import Ladder
 from mirtbayes.inference.samplers import Effort
 from mirtbayes.inference.specification import Specification
 
+_GUESSING_SAMPLE = 20_000
 _FEWEST_PERSONS = 10
 _QUICK_CHECK = 15_000  # answers; up to here the predictive checks take about a second
 
@@ -34,7 +35,7 @@ class Assessment:
     fits: dict[int, Fit]
     tests: dict[int, Test]
     checks: dict[int, PredictiveCheck]
-    guessing_gain: float | None  # the evidence, where the guessing model was chosen from the data
+    guessing_gain: float | None  # the evidence, where the guessing model was chosen from the data or a sample of it
     versions: dict[str, str]
 
     @property
@@ -105,7 +106,7 @@ def assess(
     gain = None
     if automatic:
         status("looking for guessing")
-        chosen, gain = _choose_guessing(plain, Ladder(spec), climb)
+        chosen, gain = _choose_on_a_sample(plain, spec, climb) or _choose_guessing(plain, Ladder(spec), climb)
     else:
         chosen = climb(Ladder(spec))
     fits, k = dict(chosen.fits), chosen.n_dims
@@ -123,6 +124,23 @@ def assess(
 @cache
 def _versions() -> dict[str, str]:
     return {package: version(package) for package in ("mirtbayes", "pymc", "pytensor", "numba", "numpy")}
+
+
+def _choose_on_a_sample(
+    plain: Ladder, spec: Specification, climb: Callable[[Ladder], Climb]
+) -> tuple[Climb, float] | None:
+    """In a very large sample, the choice that some of the persons make, where it is sure to hold for all."""
+    if len(spec.responses.values) <= 2 * _GUESSING_SAMPLE:
+        return None
+    part = screen(spec.responses.sample(_GUESSING_SAMPLE, np.random.default_rng(0)))
+    if part.n_items < spec.responses.n_items:
+        return None
+    trial, gain = _choose_guessing(Ladder(plain.spec.on(part)), Ladder(spec.on(part)), climb)
+    if trial.ladder.spec.estimates_guessing:
+        return climb(Ladder(spec)), gain
+    # Guessing too slight for the sample to show could only matter by adding a dimension.
+    whole = climb(plain)
+    return (whole, gain) if whole.n_dims <= trial.n_dims else None
 
 
 def _choose_guessing(plain: Ladder, guessing: Ladder, climb: Callable[[Ladder], Climb]) -> tuple[Climb, float]:

@@ -216,17 +216,15 @@ def _agreement(indices: pd.DataFrame, result: Assessment) -> str:
     if result.n_dims > result.n_major and decided.nunique() > 1:
         reasons.append("tests count the minor dimensions while rules of size don't")
     if len(more):
-        reasons.append(
-            f"the cut-offs of those that say more ({listed(more.index, 3)}) don't allow for what a spare dimension gains by chance"
-        )
+        reasons.append(f"those that say more ({listed(more.index, 3)}) take noise for a dimension")
     if len(fewer):
         reasons.append(
             f"those that say fewer ({listed(fewer.index, 3)}) overlook dimensions that are small or correlated"
         )
     if not reasons:
         return f"The other indices agree with the verdict of {count(result.n_dims, 'dimension')}."
-    n_agreeing = len(decided) - len(more) - len(fewer)
-    return f"The indices disagree ({n_agreeing} of {len(decided)} {side} ones fit the verdict), probably because {'; and '.join(reasons)}."
+    tally = f"{len(decided) - len(more) - len(fewer)} of {len(decided)} {side} ones fit the verdict"
+    return f"The indices disagree ({tally}), probably because {'; and '.join(reasons)}."
 
 
 def formatted(indices: pd.DataFrame) -> pd.DataFrame:

@@ -25,7 +25,8 @@ class SplitSample:
             counts = self.table[column].value_counts()
             return f"{counts.max()} of {len(self.table)} parts find {counts.idxmax()}"
 
-        return f"Major dimensions: {tally('n_major')}. All dimensions: {tally('n_dims')}.\n{self.table.round(4).to_string()}"
+        table = self.table.round(4).to_string()
+        return f"Major dimensions: {tally('n_major')}. All dimensions: {tally('n_dims')}.\n{table}"
 
 
 def split_sample(

@@ -15,8 +15,8 @@ _COLUMNS = {
     "loglik": ("log-lik", ".2f"),
     "n_params": ("params", "d"),
     "r2": ("R²", ".4f"),
-    "rlr": ("RLR", ".4f"),
-    "rlr_bound": ("bound", ".4f"),
+    "rlr": ("RLR", ""),
+    "rlr_bound": ("bound", ""),
     "next_dim": ("next dim", "s"),
     "g2": ("G²", ".1f"),
     "g2_df": ("df", ".5g"),
@@ -84,9 +84,10 @@ def _ending(result: Assessment) -> str:
     if test.next_dim == "curve shape":
         return (
             f"RLR is below its bound at {count(k, 'dimension')}, but that is the shape of the item curves or of the "
-            f"ability distribution: with both free, the G² difference is {test.g2_diff_reshaped:.1f}, under its cut of {test.g2_cut:.1f}."
+            f"ability distribution: with both free, the G² difference is {test.g2_diff_reshaped:.1f}, "
+            f"under its cut of {test.g2_cut:.1f}."
         )
-    return f"At {count(k, 'dimension')} RLR is {test.rlr:.4f}, not below its bound of {test.rlr_bound:.4f}, so the climb stopped."
+    return f"At {count(k, 'dimension')} RLR is not below its bound, so the climb stopped."
 
 
 def _guessing(result: Assessment) -> str:
@@ -95,10 +96,11 @@ def _guessing(result: Assessment) -> str:
         size = "" if result.guessing == "none" else f", {values.mean():.2f} on average"
         return f"Guessing: {result.guessing}{size}, as asked."
     needed = needed_gain(result.n_items)
+    chance = f"where chance could add {needed:.0f}"
     if result.guessing == "none":
-        change = f"changes the log-likelihood by {gain:+.0f}, where chance could add {needed:.0f}"
+        change = f"changes the log-likelihood by {round(gain):+d}, {chance}"
         return f"Guessing: none. Giving each item a lower asymptote {change}."
-    why = f"raise the log-likelihood by {gain:.0f}, where chance could add {needed:.0f}"
+    why = f"raise the log-likelihood by {gain:.0f}, {chance}"
     why = why if gain > needed else "explain what would otherwise pass for a further dimension"
     return f"Guessing: estimated for each item (median {np.median(values):.2f}), because lower asymptotes {why}."
 
@@ -135,8 +137,10 @@ def _checks(result: Assessment) -> str:
 
 def formatted_table(result: Assessment) -> pd.DataFrame:
     table = result.table
+    # A large sample's RLR is so near 1 that four places would hide the comparison.
+    places = 4 + sum(test.rlr_bound > limit for test in list(result.tests.values())[-1:] for limit in (0.999, 0.9999))
     columns = {
-        heading: [format(value, style) if pd.notna(value) else "" for value in table[name]]
+        heading: [format(value, style or f".{places}f") if pd.notna(value) else "" for value in table[name]]
         for name, (heading, style) in _COLUMNS.items()
         if table[name].notna().any()
     }
@@ -157,7 +161,8 @@ def wrap(sentence: str) -> str:
 def as_text(result: Assessment) -> str:
     blocks = [
         f"{headline(result)}\n{wrap(advice(result))}",
-        f"{sample_line(result)}. Row k compares k dimensions with k + 1.\n{formatted_table(result).to_string(index=False)}",
+        f"{sample_line(result)}. Row k compares k dimensions with k + 1.\n"
+        f"{formatted_table(result).to_string(index=False)}",
         "\n".join(map(wrap, explanation(result))),
     ]
     if findings := result.responses.findings:

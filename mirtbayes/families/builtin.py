@@ -10,7 +10,7 @@ from mirtbayes.data.errors import DataError, listed, require_choice
 from mirtbayes.families.base import Compensatory, Family, Parameter
 
 # Weak enough to leave the log-likelihood alone, and the same in every rotation.
-SLOPE_SD, INTERCEPT_SD = 3.0, 5.0
+SLOPE_SD, INTERCEPT_SD = 3.0, 6.0
 
 
 def _normal(sd: float, *dims: str) -> Parameter:

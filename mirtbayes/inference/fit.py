@@ -188,7 +188,8 @@ class Fit:
             problems.append(f"Pareto k is above {loo.good_k:.2f} for {n_bad} person(s), so LOO is unreliable.")
         return "\n".join(
             [
-                f"{self.spec.family.name} model, {self.n_dims} dimension(s), guessing {self.spec.guessing_kind}, by {self.method.upper()}",
+                f"{self.spec.family.name} model, {self.n_dims} dimension(s), "
+                f"guessing {self.spec.guessing_kind}, by {self.method.upper()}",
                 f"{responses.n_persons:,} persons, {responses.n_items} items, {self.n_params} parameters",
                 f"Log-likelihood {self.loglik:.2f}, AIC {self.aic:.1f}, BIC {self.bic:.1f}"
                 + ", converged" * self.converged,

@@ -49,6 +49,8 @@ class Search:
     def _climb(self, level: int, tolerance: float) -> bool:
         objective, ascent, patterns = self.objective, self._ascent, self.objective.spec.patterns
         designed_for, at_rest = None, False
+        # In a very large sample the last hundredths cost most of the time, and are below the rule's own error.
+        tolerance *= np.clip(objective.spec.responses.size / 20_000, 1, 30)
         for _ in range(_MOST_ROUNDS):
             self._values = objective.constrain(ascent.x)
             curves = objective.curves(self._values)
