@@ -257,7 +257,7 @@ def compare(fits: Mapping[str, Fit]) -> pd.DataFrame:
 
 def _tetrachorics(responses: Responses, guess: Any) -> tetrachorics.Tetrachorics:
     if isinstance(guess, str):
-        found = assess(responses, guessing=guess, check=False).fit.guessing.to_pandas()
+        found = assess(responses, guessing=guess, check=False).fit.guessing.to_series()
         guess = found.reindex(responses.items, fill_value=0)
     return tetrachorics.estimate(responses, fixed_guessing(responses, guess))
 

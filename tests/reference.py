@@ -13,8 +13,17 @@ def logistic(slopes, intercepts, guessing=0):
 
 def by_product_rule(answers, probability, n_dims, n_nodes=61):
     """Each person's value, by Gauss-Hermite nodes on every axis."""
+    return _on_grid(answers, probability, n_dims, *special.roots_hermitenorm(n_nodes))
+
+
+def by_trapezoids(answers, probability, n_dims):
+    """The same on closely and equally spaced nodes, which suit steep items better."""
+    nodes = np.linspace(-5.5, 5.5, 71)
+    return _on_grid(answers, probability, n_dims, nodes, stats.norm.pdf(nodes))
+
+
+def _on_grid(answers, probability, n_dims, nodes, weights):
     answers = np.asarray(answers, float)
-    nodes, weights = special.roots_hermitenorm(n_nodes)
     theta = np.array(list(product(nodes, repeat=n_dims)))
     prior = np.log(np.array(list(product(weights / weights.sum(), repeat=n_dims)))).sum(axis=1)
     right = np.clip(probability(theta), 1e-300, 1 - 1e-16)

@@ -59,7 +59,7 @@ class Solution:
 
     def to_frame(self) -> pd.DataFrame:
         """One row an item."""
-        columns = {}
+        columns: dict[str, np.ndarray] = {}
         for name, array in self.estimates.items():
             if array.dims == ("item", "dim"):
                 columns |= {f"{name}_{dim}": array.sel(dim=dim).values for dim in array["dim"].values}

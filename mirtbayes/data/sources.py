@@ -78,7 +78,8 @@ def _read_statistical(path: Path, omit: frozenset[str]) -> pd.DataFrame:
     if path.suffix.lower() == ".dta":
         return pyreadstat.read_dta(path)[0]
     table, meta = pyreadstat.read_sav(path, user_missing=True)
-    for name, ranges in meta.missing_ranges.items():
+    missing_ranges: dict[str, Any] = meta.missing_ranges
+    for name, ranges in missing_ranges.items():
         # A declared missing value is missing, unless the user says that it is an omit, to be scored wrong.
         declared = [
             value

@@ -98,26 +98,13 @@ def _even_rows(text: str, separator: str, first: int, width: int, path: Path) ->
 
 
 def _holds_strings(rows: list[list[str]]) -> bool:
-    """Whether most lines have a run of answers with nothing between them, after any ID."""
-    runs = [
-        max(
-            (len(cell) for cell in row[len(row) > 1 :] if token(cell) not in ("", "0", "1") or cell.isdigit()),
-            default=0,
-        )
-        for row in rows
-        if row
-    ]
-    spaced = [len(row) for row in rows if row]
-    return (
-        bool(runs)
-        and np.median(runs) > 2
-        and np.median(runs) >= np.median(spaced) - 1 > -1
-        and not _is_long_format(rows)
-    )
-
-
-def _is_long_format(rows: list[list[str]]) -> bool:
-    return all(len(row) == 3 and len(row[2]) <= 2 for row in rows[1:] if row)
+    """Whether the answers run together, and don't stand apart with a space between each two."""
+    rows = [row for row in rows if row]
+    # The first of several fields may be an ID. TRUE and 1.0 are long, but they are single answers.
+    fields = [field for row in rows for field in row[len(row) > 1 :]]
+    runs = sum(len(field) for field in fields if len(field if field.isdigit() else token(field)) > 2)
+    is_long_format = all(len(row) == 3 and len(row[2]) <= 2 for row in rows[1:])
+    return 2 * runs > sum(map(len, fields)) and not is_long_format
 
 
 def _read_strings(lines: list[str], id_width: int | None) -> pd.DataFrame:

@@ -136,9 +136,8 @@ class Climb:
                 lambda: self.status(f"bootstrapping {k} dimension(s)"),
             )
             bound = "bootstrap" + f" (the regression doesn't cover {outside})" * (settings.bound == "auto")
-        test = Test(
-            gain, cut, *(float(rlr(null.loglik, g2, self._independence)) for g2 in (gain, cut)), bound, replicates
-        )
+        observed, lowest = rlr(null.loglik, np.array([gain, cut]), self._independence).tolist()
+        test = Test(gain, float(cut), observed, lowest, bound, replicates)
         if test.retains and test.rlr >= _FAINT and is_standard and k <= _MOST_RESHAPED_DIMS:
             return replace(test, g2_diff_reshaped=self._reshaped_gain(k))
         return test

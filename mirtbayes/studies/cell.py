@@ -48,7 +48,7 @@ class Cell:
 
     @classmethod
     def from_row(cls, row: Mapping[str, str]) -> Self:
-        kinds = {field.name: type(field.default) for field in fields(cls)}
+        kinds: dict[str, type] = {field.name: type(field.default) for field in fields(cls)}
         if strangers := [name for name in row if name not in kinds]:
             raise DataError(f"A design has no column {listed(strangers)}. It may have {listed(kinds, 30)}.")
         try:

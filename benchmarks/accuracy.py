@@ -1,0 +1,104 @@
+"""Accuracy, measured: `exactness`, `intervals`, `checks` or `explicit`. Each prints a table."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import mirtbayes as mb
+from mirtbayes.classical.rotation import procrustes
+from mirtbayes.inference import mode
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+import reference  # noqa: E402
+from support import answers, items  # noqa: E402
+
+
+def exactness() -> pd.DataFrame:
+    """The reported log-likelihood against the tests' own integration, and against a finer, longer run."""
+    rows = []
+    # items, true dimensions, fitted dimensions, slope, guessing, missing
+    for case in (
+        (48, 3, 3, 1.6, 0, 0),
+        (48, 3, 5, 1.6, 0, 0),
+        (80, 3, 3, 3, 0.25, 0.15),
+        (80, 5, 5, 3, 0.25, 0.15),
+        (80, 10, 10, 3, 0.25, 0.15),
+    ):
+        n_items, true_dims, n_dims, slope, guessing, missing = case
+        table = answers(n_items, true_dims, 2000, slope, guessing, missing, seed=77)
+        fit = mb.fit(table, n_dims, guessing)
+        curves = reference.logistic(fit.slopes, fit.intercepts, guessing)
+        if n_dims <= 3:
+            exact, noise = reference.by_trapezoids(table, curves, n_dims), 0.0
+        else:
+            one, two = (reference.by_importance_sampling(table, curves, n_dims, 2**14, seed) for seed in (0, 1))
+            exact, noise = np.logaddexp(one, two) - np.log(2), np.linalg.norm(one - two) / 2
+        usual, allowed = mode._FINAL_GAIN, mode.allowed_error
+        mode._FINAL_GAIN, mode.allowed_error = usual / 30, lambda *sizes, allowed=allowed: allowed(*sizes) / 4
+        longer = mb.fit(table, n_dims, guessing).loglik
+        mode._FINAL_GAIN, mode.allowed_error = usual, allowed
+        rows.append((*case, fit.converged, fit.loglik - exact.sum(), noise, longer - fit.loglik))
+        print(rows[-1], file=sys.stderr)
+    names = "items true_k k slope guessing missing converged error checker_se longer_run"
+    return pd.DataFrame(rows, columns=names.split())
+
+
+def intervals(n_samples: int = 40) -> pd.DataFrame:
+    """Coverage of 90% intervals on 1000 x 16 in two dimensions, and their width against NUTS's."""
+    rows = []
+    for seed in range(0, 3 * n_samples, 3):
+        table, (slopes, intercepts) = answers(16, 2, 1000, seed=seed), items(16, 2, seed=seed)
+        for method in "nuts", "advi", "laplace":
+            solution = mb.fit(table, 2, method=method, chains=1).rotate("target", np.where(slopes == 0, 0, np.nan))
+            for name, truth, free in (
+                ("slopes", slopes, slopes > 0),
+                ("intercepts", intercepts, ...),
+                ("correlation", 0.5, (0, 1)),
+            ):
+                low, high = solution.interval(0.9)[name].to_numpy()
+                rows.append((method, name, ((low < truth) & (truth < high))[free].mean(), (high - low)[free].mean()))
+    groups = pd.DataFrame(rows, columns=["method", "parameter", "coverage", "width"]).groupby(["parameter", "method"])
+    table = groups.mean().assign(coverage_se=groups["coverage"].sem())
+    return table.assign(width=table["width"] / table["width"].xs("nuts", level="method"))
+
+
+def checks(n_samples: int = 20) -> pd.DataFrame:
+    """On 1500 x 20 in two dimensions correlated .5: how often SGDDM rejects, and LOO prefers, each model."""
+    rows = []
+    for seed in range(0, 3 * n_samples, 3):
+        fits = {k: mb.fit(answers(20, 2, 1500, seed=seed), k, method="laplace") for k in (1, 2)}
+        best = mb.compare({str(k): fit for k, fit in fits.items()}).index[0]
+        rows += [(k, mb.predictive_check(fit).p_values["sgddm"] < 0.05, best == str(k)) for k, fit in fits.items()]
+    return pd.DataFrame(rows, columns=["k", "sgddm_rejects", "loo_prefers"]).groupby("k").sum().assign(of=n_samples)
+
+
+def explicit() -> pd.DataFrame:
+    """Our posterior against PyMC with an ability for each person, on 600 x 12 in two dimensions."""
+    import pymc as pm
+
+    table = answers(12, 2, 600)
+    fit = mb.fit(table, 2, method="nuts")
+    with pm.Model():
+        slopes, intercepts = pm.Normal("slopes", 0, 3, shape=(12, 2)), pm.Normal("intercepts", 0, 6, shape=12)
+        pm.Bernoulli("y", logit_p=pm.Normal("theta", shape=(600, 2)) @ slopes.T + intercepts, observed=table.to_numpy())
+        theirs = pm.sample(3000, chains=2, random_seed=0, progressbar=False, var_names=["slopes", "intercepts"])[
+            "posterior"
+        ]
+    rows = {}
+    for name in "slopes", "intercepts":
+        ours, other = fit.idata["posterior"][name].to_numpy(), theirs[name].to_numpy()
+        other = other @ procrustes(other, fit.slopes.to_numpy()) if name == "slopes" else other
+        spread = other.std(axis=(0, 1))
+        gaps, ratios = (ours.mean(axis=(0, 1)) - other.mean(axis=(0, 1))) / spread, ours.std(axis=(0, 1)) / spread
+        rows[name] = {"largest gap in SDs": np.abs(gaps).max(), "least SD ratio": ratios.min(), "most": ratios.max()}
+    return pd.DataFrame(rows).T
+
+
+if __name__ == "__main__":
+    for study in sys.argv[1:]:
+        print(
+            {task.__name__: task for task in (exactness, intervals, checks, explicit)}[study]().round(3).to_string(),
+            flush=True,
+        )

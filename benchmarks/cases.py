@@ -1,0 +1,61 @@
+"""What is timed, and against whom.
+
+From three dimensions R mirt's EM and Python mirt take minutes without converging, so MH-RM is the peer there.
+"""
+
+from typing import NamedTuple
+
+LOW, HIGH = ("R mirt", "Python mirt"), ("R mirt MH-RM",)
+
+
+class Case(NamedTuple):
+    group: str
+    task: str
+    data: str
+    n_dims: int = 1
+    guessing: str = "0"
+    peers: tuple[str, ...] = ()
+    threads: int = 1
+
+
+def _ladder(group: str, data: str, guessing: str, top: int) -> list[Case]:
+    low = LOW if guessing == "0" else LOW[:1]  # Python mirt has no multidimensional guessing
+    return [Case(group, "fit", data, k, guessing, low if k < 3 else HIGH) for k in range(1, top + 1)]
+
+
+CASES = [
+    *_ladder("ladder, bench_3d", "bench_3d", "0", 5),
+    *_ladder("ladder, new data", "usual", "0", 5),
+    *_ladder("ladder, fixed guessing", "guessing", "0.25", 5),
+    *_ladder("ladder, estimated guessing", "guessing", "estimate", 3),
+    *(Case("fits", "fit", data, 1, peers=LOW) for data in ("lsat7", "short", "long", "20k")),
+    *(Case("fits", "fit", data, 2, peers=LOW) for data in ("weak", "steep", "gaps")),
+    Case("fits", "fit", "ten_factors", 10, peers=HIGH),
+    *(Case("fits", "fit", "timss2007_rus", k, peers=LOW[:1]) for k in (1, 2)),
+    *(Case("classical", "tetrachoric", data, peers=("R psych",)) for data in ("short", "usual", "long")),
+    *(Case("classical", "parallel", data, peers=("R psych",)) for data in ("short", "usual")),
+    *(
+        Case("classical", task, data, n_dims, peers=(peer,))
+        for task, peer in (("minres", "R psych"), ("wlsmv", "R lavaan"), ("noharm", "R sirt"))
+        for data, n_dims in (("short", 1), ("usual", 3))
+    ),
+    Case("classical", "wls", "short", peers=("R lavaan",)),
+    Case("classical", "oblimin", "usual", 3, peers=("R GPArotation",)),
+    *(Case("classical", "scores", data, 1, peers=LOW[:1]) for data in ("short", "20k")),
+    *(
+        Case("sampling", "nuts", data, n_dims, peers=("PyMC, explicit abilities",), threads=2)
+        for n_dims, data in enumerate(("one_factor", "two_factors", "usual"), 1)
+    ),
+    *(
+        Case("workflow", task, data, n_dims, threads=2)
+        for task in ("laplace", "advi", "check", "assess", "indices", "report")
+        for data, n_dims in (("short", 1), ("usual", 3), ("20k", 3))
+    ),
+    Case("workflow", "assess_fits", "usual", 4, threads=2),
+    Case("command", "command", "bench_3d", 4, peers=("Rscript",), threads=2),
+    Case("command", "command", "lsat7", 2, peers=("Rscript",), threads=2),
+    *(Case("command", task, "guessing", threads=2) for task in ("help", "command", "first_run")),
+    Case("scale", "read", "million", peers=("pandas",)),
+    *(Case("scale", "fit", data, 3, threads=2) for data in ("20k", "200k")),
+    Case("scale", "assess", "million", threads=2),
+]

@@ -1,0 +1,59 @@
+"""One timing of mirtbayes, from a table in memory, with compiled code warm."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from timing import best_time, orders, report
+
+import mirtbayes as mb
+
+task, path, n_dims, guessing = orders()
+
+
+def prepared(data: pd.DataFrame, n_dims: int) -> Callable[[], Any]:
+    fit = partial(mb.fit, data, n_dims, guessing)
+    if task in ("laplace", "advi", "nuts"):
+        return partial(fit, method=task)
+    if task in ("minres", "wls", "wlsmv", "noharm"):
+        return partial(mb.factor_analysis, data, n_dims, task)
+    if task in ("scores", "oblimin", "check"):
+        fitted = fit()
+        return {"scores": fitted.scores, "oblimin": partial(fitted.rotate, "oblimin")}.get(
+            task, partial(mb.predictive_check, fitted)
+        )
+    if task in ("indices", "report"):
+        facts, page = vars(mb.assess(data, check=False)), Path(path).with_suffix(".html")
+        return lambda: mb.Result(**facts).indices if task == "indices" else mb.Result(**facts).report(page)
+    return {
+        "fit": fit,
+        "assess": partial(mb.assess, data),
+        "assess_fits": partial(mb.assess, data, guessing=0, check=False),
+        "tetrachoric": partial(mb.tetrachoric, data),
+        "parallel": partial(mb.parallel_analysis, data, n_samples=20),
+        "read": partial(mb.read_responses, path),
+    }[task]
+
+
+prepared(mb.example(), 1)() if task != "read" else None
+table = None if task == "read" else pd.read_csv(path, dtype=np.float32 if "million" not in path else np.int8)
+seconds, result = best_time(prepared(table, n_dims))
+if task == "fit":
+    report(
+        seconds=seconds,
+        loglik=result.loglik,
+        slopes=result.slopes,
+        intercepts=result.intercepts,
+        guessing=result.guessing,
+    )
+elif task == "nuts":
+    import arviz as az
+
+    summary = az.summary(result.idata, round_to="none")
+    divergences = int(result.idata["sample_stats"]["diverging"].sum())
+    report(seconds=seconds, ess=summary["ess_bulk"].min(), rhat=summary["r_hat"].max(), divergences=divergences)
+else:
+    report(seconds=seconds)

@@ -1,0 +1,54 @@
+# One timing of an R peer, with its defaults. Arguments: task, file, dimensions, guessing, peer.
+orders <- commandArgs(TRUE)
+task <- orders[1]
+answers <- read.csv(orders[2])
+n_dims <- as.integer(orders[3])
+guessing <- orders[4]
+set.seed(1)
+
+fit_mirt <- function(k, method) {
+  fixed <- if (guessing == "estimate") 0.2 else as.numeric(guessing)
+  type <- if (guessing == "estimate") "3PL" else "2PL"
+  mirt::mirt(answers, k, type, guess = fixed, method = method, verbose = FALSE)
+}
+
+if (task == "command") {
+  for (k in seq_len(n_dims)) fit_mirt(k, if (k < 3) "EM" else "MHRM")
+  quit()
+}
+
+package <- strsplit(orders[5], " ")[[1]][2]
+suppressMessages(library(package, character.only = TRUE))
+if (task == "scores") fitted <- fit_mirt(n_dims, "EM")
+if (task == "oblimin") loadings <- psych::fa(cor(answers), n_dims, rotate = "none")$loadings
+by_lavaan <- function(estimator) {
+  efa(answers, nfactors = n_dims, ordered = TRUE, estimator = estimator, rotation = "none", se = "none", output = "lavaan")
+}
+work <- switch(task,
+  fit = function() fit_mirt(n_dims, if (grepl("MH-RM", orders[5])) "MHRM" else "EM"),
+  scores = function() fscores(fitted, full.scores.SE = TRUE),
+  tetrachoric = function() tetrachoric(answers, correct = 0),
+  parallel = function() fa.parallel(answers, cor = "tet", n.iter = 20, plot = FALSE),
+  minres = function() fa(answers, n_dims, cor = "tet", rotate = "none", scores = "none"),
+  oblimin = function() oblimin(loadings, randomStarts = 12),
+  noharm = function() noharm.sirt(answers, dimensions = n_dims),
+  wls = function() by_lavaan("WLS"),
+  wlsmv = function() by_lavaan("WLSMV")
+)
+
+times <- c()
+while (length(times) < 5 && sum(times) < 3) {
+  began <- Sys.time()
+  capture.output(result <- suppressMessages(suppressWarnings(work())))
+  times <- c(times, as.numeric(Sys.time() - began, units = "secs"))
+}
+facts <- list(seconds = min(times))
+if (task == "fit") {
+  items <- coef(result, simplify = TRUE, rotate = "none", verbose = FALSE)$items
+  facts$loglik <- extract.mirt(result, "logLik")
+  facts$slopes <- unname(items[, seq_len(n_dims), drop = FALSE])
+  facts$intercepts <- unname(items[, "d"])
+  facts$guessing <- unname(items[, "g"])
+}
+if (task == "parallel") facts$found <- c(result$nfact, result$ncomp)
+cat("\n", jsonlite::toJSON(facts, auto_unbox = TRUE, digits = NA), "\n")
