@@ -11,7 +11,7 @@ import pandas as pd
 
 from mirtbayes.data.errors import DataError, listed
 from mirtbayes.data.limits import check_size
-from mirtbayes.data.tokens import as_list, label, token
+from mirtbayes.data.tokens import as_list, is_number, label, token
 
 _PERSON = r"(person|student|subject|respondent|examinee|candidate|pupil|participant|case|user)"
 _ID_NAME = re.compile(rf"id|id[ _]?(stud|person).*|{_PERSON}[ _.]?(id|no|nr|number|name)?|name|unnamed: 0|index")
@@ -20,12 +20,6 @@ _LONG_NAMES = (
     re.compile(r"(item|question)[ _.]?(id|name)?"),
     re.compile(r"response|resp|answer|score|correct|value"),
 )
-
-
-def column_names(table: pd.DataFrame) -> list[str]:
-    if isinstance(table.columns, pd.RangeIndex):
-        return [f"item{number + 1}" for number in range(table.shape[1])]
-    return [label(name) or f"column{number + 1}" for number, name in enumerate(table.columns)]
 
 
 def select(names: Sequence[str], wanted: Any, option: str) -> list[str]:
@@ -50,25 +44,35 @@ def select(names: Sequence[str], wanted: Any, option: str) -> list[str]:
     return list(dict.fromkeys(chosen))
 
 
-def repeated_names(names: Sequence[str]) -> list[str]:
+def repeated_names(names: Sequence[str], chosen: Sequence[str]) -> list[str]:
     return [
         f"The name {name!r} stands above {count} columns. Rename them, or leave them out with drop= (--drop)."
         for name, count in Counter(names).items()
-        if count > 1
+        if count > 1 and name in chosen
     ]
 
 
 def is_id(name: str, column: pd.Series, is_first: bool) -> bool:
     """Named like an ID and not like answers, or different on every row and either first or text."""
-    head = [text for text in map(token, column.head(100)) if text]
-    if set(head) <= {"0", "1"} and not (len(column) <= 2 and _ID_NAME.fullmatch(name.casefold())):
-        return False
+    cells = np.asarray(column.array[:100]).tolist()
     if _ID_NAME.fullmatch(name.casefold()):
-        return True
-    if len(head) < 6 or len(set(head)) < len(head):
+        return len(cells) <= 2 or not set(map(token, cells)) <= {"0", "1", ""}
+    if len({cell for cell in cells if cell is pd.NA or cell == cell}) < 6:
         return False
-    textual = not any(text.lstrip("-").replace(".", "").isdigit() for text in head)
-    return (textual or (is_first and not any("." in text for text in head))) and column.dropna().is_unique
+    head = [text for text in map(token, cells) if text]
+    textual = not any(map(is_number, head))
+    numbered = is_first and not any("." in text for text in head)
+    return len(set(head)) == len(head) and (textual or numbered) and column.dropna().is_unique
+
+
+def named(table: pd.DataFrame) -> pd.DataFrame:
+    """With a name for every column, and without the empty, nameless ones that stray separators leave."""
+    if isinstance(table.columns, pd.RangeIndex):
+        return table.set_axis([f"item{number + 1}" for number in range(table.shape[1])], axis=1)
+    names = [label(name) for name in table.columns]
+    table = table.set_axis([name or f"column{number}" for number, name in enumerate(names, 1)], axis=1)
+    kept = [bool(name) or table.iloc[:, place].notna().any() for place, name in enumerate(names)]
+    return table if all(kept) else table.loc[:, kept]
 
 
 def long_columns(names: Sequence[str], long: Any) -> list[str] | None:

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from mirtbayes.data.errors import DataError
-from mirtbayes.data.tokens import label, token
+from mirtbayes.data.tokens import is_number, label, token
 
 
 def is_remark(row: Sequence[Any], width: int) -> bool:
     """A blank row, or a title or footnote: a few cells, with words in them."""
     filled = [text for text in map(token, row) if text]
-    wordy = any(len(text) > 2 and not text.lstrip("-").replace(".", "").isdigit() for text in filled)
+    wordy = any(len(text) > 2 and not is_number(text) for text in filled)
     only_an_id = len(filled) > 1 and all(len(text) <= 2 for text in filled[1:])
     return not any(map(label, row)) or (wordy and not only_an_id and 2 * len(filled) <= width and len(filled) < 4)
 

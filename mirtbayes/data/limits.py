@@ -11,7 +11,7 @@ MAX_FILE_BYTES = 4 * 2**30
 def check_size(n_persons: int, n_items: int) -> None:
     if n_items > MAX_ITEMS:
         raise DataError(
-            f"There are {n_items:,} items and the limit is {MAX_ITEMS:,}. Choose some with items= (--items), "
+            f"There are at least {n_items:,} items and the limit is {MAX_ITEMS:,}. Choose some with items= (--items), "
             "or transpose the table if its columns are persons."
         )
     if n_persons > MAX_PERSONS or n_persons * n_items > MAX_CELLS:

@@ -83,30 +83,28 @@ def read_responses(
     if table.empty:
         raise DataError("The table is empty. It needs a row for each person and a column for each item.")
     hint = as_list(table.attrs.get("hint"))
-    nameless = [not label(name) for name in table.columns]
-    table = table.set_axis(roles.column_names(table), axis=1)
-    table = table.loc[:, [not (blank and table.iloc[:, place].isna().all()) for place, blank in enumerate(nameless)]]
-
+    table = roles.named(table)
     weight_column = roles.select(list(table), weights, "weights")[0] if isinstance(weights, str) else None
     if long_roles := roles.long_columns(list(table), long):
         table = roles.widen(table, long_roles, weight_column)
+    elif is_path(source) and isinstance(table.index, pd.RangeIndex):
+        table.index += 1
     names = list(table)
-    chosen = roles.select(names, items, "items") if items is not None else names
     unwanted = {*roles.select(names, drop, "drop"), weight_column}
-    problems = roles.repeated_names([name for name in names if name in set(chosen) - unwanted])
-    table = table.loc[:, ~table.columns.duplicated()]
-    check_size(len(table), len(set(chosen) - unwanted) - 1)
+    chosen = [
+        name for name in (names if items is None else roles.select(names, items, "items")) if name not in unwanted
+    ]
+    problems = roles.repeated_names(names, chosen)
+    table = table if table.columns.is_unique else table.loc[:, ~table.columns.duplicated()]
+    check_size(len(table), len(chosen) - 1)  # now, before any column is looked at; one may yet be an ID
 
     candidates = [name for name in table if name not in unwanted and not long_roles]
-    ids = [name for name in candidates if roles.is_id(name, table[name], name == names[0])]
-    ids = roles.select(names, person, "person") + ids
-    persons = pd.Index(table[ids[0]], name=ids[0]) if ids else table.index
-    if is_path(source) and isinstance(persons, pd.RangeIndex):
-        persons = pd.RangeIndex(1, len(table) + 1)
-    chosen = [name for name in dict.fromkeys(chosen) if name not in unwanted and name not in ids]
-    findings = [
-        Finding("column", name, f"Column {name} identifies persons and is not an item.") for name in dict.fromkeys(ids)
+    ids = roles.select(names, person, "person") + [
+        name for name in candidates if roles.is_id(name, table[name], name == names[0])
     ]
+    persons = pd.Index(table[ids[0]], name=ids[0]) if ids else table.index
+    chosen = [name for name in dict.fromkeys(chosen) if name not in ids]
+    findings = [Finding("column", name, f"Column {name} identifies persons and is not an item.") for name in ids]
     check_size(len(table), len(chosen))
 
     if (row := _key_row(persons, key_row, automatic=key is None)) is not None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from mirtbayes.data.errors import listed
 from mirtbayes.data.responses import MISSING, Finding
-from mirtbayes.data.tokens import BLANK
+from mirtbayes.data.tokens import BLANK, is_number
 
 type Column = tuple[np.ndarray, list[str]]
 
@@ -48,7 +48,7 @@ class Scheme:
         keys = set(self.key.values())
         seen = keys.union(*map(self.answers, columns.values()))
         if max(map(len, keys)) > 1:
-            return seen if any(text.isdigit() for text in keys) else {text for text in seen if not _is_number(text)}
+            return seen if any(text.isdigit() for text in keys) else {text for text in seen if not is_number(text)}
         offered = set(keys)
         for kind in (str.isdigit, str.isalpha):
             if alike := [ord(text) for text in keys if kind(text)]:
@@ -82,7 +82,7 @@ class Scheme:
         """0 and 1 or, under a cut, the unbroken run of points from 0."""
         allowed = {"0", "1"}
         if self.cut is not None and "0" in answers:
-            allowed |= {text for text in answers if _is_number(text) and 0 <= float(text) <= min(self.cut, 5)}
+            allowed |= {text for text in answers if is_number(text) and 0 <= float(text) <= min(self.cut, 5)}
             point = 2
             while str(point) in answers and point < 7:
                 allowed.add(str(point))
@@ -108,10 +108,6 @@ class Scheme:
         if len(strays - _USUAL_CODES) >= 2 or not answers & {"0", "1"}:
             return ("these look like unscored options, and there is no key", f"Give key= (--key), or use {_DROP}")
         return "an answer must be 0, 1 or empty", f"Name the code with {_CODES}"
-
-
-def _is_number(text: str) -> bool:
-    return text.lstrip("-").replace(".", "", 1).isdigit()
 
 
 def likely_miskeyed(scheme: Scheme, columns: Mapping[str, Column], scores: np.ndarray) -> list[Finding]:

@@ -35,6 +35,10 @@ def token(value: Any) -> str:
         return _TRUTHS.get(text, text)
 
 
+def is_number(text: str) -> bool:
+    return text.lstrip("-").replace(".", "", 1).isdigit()
+
+
 def as_list(values: Any) -> list[Any]:
     if values is None:
         return []

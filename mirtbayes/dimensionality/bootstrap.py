@@ -13,7 +13,7 @@ from mirtbayes.inference.specification import Specification
 from mirtbayes.runtime.threads import quiet_blas, thread_map
 
 MOST_PERSONS = 5000  # the null hardly depends on N
-_FEWEST, _MOST, _BATCH = 10, 200, 2
+_MOST, _BATCH = 200, 2
 
 
 def null_cut(
@@ -35,14 +35,16 @@ def null_cut(
         lower = ladder.mode(null.n_dims).loglik if null.n_dims else independence_loglik(simulated)
         return np.cbrt(2 * (ladder.mode(null.n_dims + 1).loglik - lower))
 
+    # A long test's replicates are slow, and vary little for their size.
+    fewest = 10 if spec.responses.n_items <= 200 else 6
     roots: list[float] = []
     for _ in range(_MOST // _BATCH):
         with quiet_blas():
             roots += [root for root in thread_map(replicate, rng.spawn(_BATCH)) if np.isfinite(root)]
         tick()
-        if len(roots) >= _FEWEST and _is_clear(np.array(roots), np.cbrt(g2_diff), alpha):
+        if len(roots) >= fewest and _is_clear(np.array(roots), np.cbrt(g2_diff), alpha):
             break
-    if (n := len(roots)) < _FEWEST:
+    if (n := len(roots)) < fewest:
         raise DataError("Data simulated from this fit hardly vary, so no bound can be found. Add persons.")
     reach = special.stdtrit(n - 1, 1 - alpha) * np.sqrt(1 + 1 / n)
     return float((np.mean(roots) + reach * np.std(roots, ddof=1)) ** 3), n

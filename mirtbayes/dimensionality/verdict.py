@@ -38,9 +38,8 @@ def headline(result: Assessment) -> str:
     at_least = "at least " * result.capped
     if not n_minor:
         return f"The test has {at_least}{count(result.n_major, 'dimension')}."
-    return (
-        f"The test has essentially {count(result.n_major, 'dimension')}, with {at_least}{count(n_minor, 'minor one')}."
-    )
+    minor = "a minor one" if n_minor == 1 and not result.capped else at_least + count(n_minor, "minor one")
+    return f"The test has essentially {count(result.n_major, 'dimension')}, with {minor}."
 
 
 def advice(result: Assessment) -> str:

@@ -12,7 +12,7 @@ from mirtbayes.inference.preconditioner import preconditioner
 from mirtbayes.inference.quasi_newton import Ascent
 from mirtbayes.likelihood.integration import pointwise_loglik
 from mirtbayes.likelihood.patterns import Patterns
-from mirtbayes.likelihood.rules import TOP_LEVEL, choose_rule, posterior_precision
+from mirtbayes.likelihood.rules import TOP_LEVEL, choose_rule, precision_to_resolve
 
 _STEPS_PER_ROUND, _MOST_ROUNDS = 12, 60
 _ROUGH_GAIN, _FINAL_GAIN = 2e-3, 1e-3  # log density still expected when a climb stops
@@ -54,7 +54,7 @@ class Search:
         for _ in range(_MOST_ROUNDS):
             self._values = objective.constrain(ascent.x)
             curves = objective.curves(self._values)
-            precision = posterior_precision(curves, patterns.exposure)
+            precision = precision_to_resolve(curves, patterns.exposure)
             if designed_for is None or linalg.eigvalsh(precision, designed_for)[-1] > 1.2:
                 designed_for, rule = precision, choose_rule(curves, patterns, level, precision)
                 scale = np.sqrt(objective.spec.responses.size / 2000)
@@ -62,9 +62,7 @@ class Search:
             elif at_rest:
                 return True
             slack = 1 + 2000 / rule.n_points if rule.n_points else 1  # a noisy gradient can't be driven lower
-            at_rest = ascent.run(
-                preconditioner(objective, self._values, precision), tolerance * slack, _STEPS_PER_ROUND
-            )
+            at_rest = ascent.run(preconditioner(objective, self._values, curves), tolerance * slack, _STEPS_PER_ROUND)
         self._values = objective.constrain(ascent.x)
         return False
 

@@ -15,7 +15,7 @@ from mirtbayes.classical.rotation import procrustes
 from mirtbayes.inference.mode import Mode, allowed_error, confirm
 from mirtbayes.inference.objective import Evaluation, Objective, Values
 from mirtbayes.likelihood.integration import pointwise_loglik
-from mirtbayes.likelihood.rules import TOP_LEVEL, choose_rule, posterior_precision
+from mirtbayes.likelihood.rules import TOP_LEVEL, choose_rule, precision_to_resolve
 from mirtbayes.runtime.threads import thread_map
 
 _STEP = 0.02
@@ -68,7 +68,7 @@ class Posterior:
         """Make the rule serve the steepest items that the posterior allows, and check that it does."""
         objective, patterns = self.objective, self.objective.spec.patterns
         draws = [self.values(z) for z in rng.standard_normal((8, self.size))]
-        precisions = [posterior_precision(objective.curves(values), patterns.exposure) for values in draws]
+        precisions = [precision_to_resolve(objective.curves(values), patterns.exposure) for values in draws]
         usual = np.mean(precisions, axis=0)
         widest = usual * min(1.5, max(linalg.eigvalsh(precision, usual)[-1] for precision in precisions))
         for level in range(self.level, min(self.level + 2, TOP_LEVEL)):

@@ -6,12 +6,12 @@ import numpy as np
 from scipy import special
 
 from mirtbayes.families.builtin import INTERCEPT_SD, SLOPE_SD
+from mirtbayes.families.curves import Curves
 from mirtbayes.inference.objective import Objective, Values
-from mirtbayes.likelihood.rules import probes
+from mirtbayes.likelihood.rules import posterior_precision, probes
 
 
-def preconditioner(objective: Objective, values: Values, precision: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-    """`precision` is that of a typical person's ability."""
+def preconditioner(objective: Objective, values: Values, curves: Curves) -> Callable[[np.ndarray], np.ndarray]:
     spec, spans, n_dims = objective.spec, objective.spans, objective.n_dims
     size = spec.responses.size
     plain = 1 / (1 + 0.15 * size * spec.patterns.exposure.mean())
@@ -19,12 +19,12 @@ def preconditioner(objective: Objective, values: Values, precision: np.ndarray) 
         return lambda gradient: plain * gradient
 
     slopes, intercepts, metric = values["slopes"], values["intercepts"], spec.family.slope_metric
-    guessing = values["guessing"] if spec.estimates_guessing else spec.guessing
+    guessing = curves.guessing
     theta = probes(n_dims)
     known = special.expit(metric * (slopes @ theta.T + intercepts[:, None]))
     right = np.clip(guessing[:, None] + (1 - guessing[:, None]) * known, 1e-9, 1 - 1e-9)
     # An axis informs about its slopes only as far as persons' places on it are known.
-    sharpness, axes = np.linalg.eigh(precision)
+    sharpness, axes = np.linalg.eigh(posterior_precision(curves, spec.patterns.exposure))
     reliable = theta @ (axes * np.sqrt(np.maximum(1 - 1 / sharpness, 0.05))) @ axes.T
     derivatives = (metric * (1 - right) * known)[:, :, None] * np.column_stack([reliable, np.ones(len(theta))])
     everything = np.arange(objective.size)

@@ -19,6 +19,7 @@ from mirtbayes.likelihood.patterns import Patterns
 PERSONAL_POINTS = (128, 512, 2048, 8192, 32768)
 TOP_LEVEL = len(PERSONAL_POINTS) - 1
 _MAX_TABLE = 25_000_000  # nodes times items
+_MOST_LOGITS = 2.3  # that any item may move over one posterior SD
 _FREE_NODES = 192  # below this, a coarser lattice saves nothing
 
 
@@ -57,10 +58,23 @@ def posterior_precision(curves: Curves, exposure: np.ndarray) -> np.ndarray:
     return np.eye(n_dims) + slopes @ slopes.T / abilities.shape[1]
 
 
+def precision_to_resolve(curves: Curves, exposure: np.ndarray) -> np.ndarray:
+    """`posterior_precision`, raised along any item so steep that its curve would fall between the nodes."""
+    precision = posterior_precision(curves, exposure)
+    if isinstance(curves, LogisticCurves):
+        for _ in range(3 * curves.n_dims):
+            reach = np.einsum("jm,jm->j", curves.slopes @ np.linalg.inv(precision), curves.slopes)
+            if reach.max() < 1.1 * _MOST_LOGITS**2:
+                break
+            steepest = curves.slopes[reach.argmax()]
+            precision = precision + np.outer(steepest, steepest) * (_MOST_LOGITS**-2 - 1 / reach.max())
+    return precision
+
+
 def choose_rule(curves: Curves, patterns: Patterns, level: float, precision: np.ndarray | None = None) -> Rule:
     n_dims, n_items = curves.n_dims, len(patterns.exposure)
     if precision is None:
-        precision = posterior_precision(curves, patterns.exposure)
+        precision = precision_to_resolve(curves, patterns.exposure)
     sharpness, axes = np.linalg.eigh(precision)
     # Persons' errors add like noise, so a larger sample needs a little more of everything.
     size = max(patterns.weights.sum(), 2000)
@@ -93,7 +107,7 @@ def choose_rule(curves: Curves, patterns: Patterns, level: float, precision: np.
 
 def rule_for_any_rotation(curves: Curves, patterns: Patterns) -> Rule:
     """A lattice that stays accurate while a sampler turns the slopes."""
-    sharpest = np.linalg.eigvalsh(posterior_precision(curves, patterns.exposure))[-1]
+    sharpest = np.linalg.eigvalsh(precision_to_resolve(curves, patterns.exposure))[-1]
     return choose_rule(curves, patterns, 1.5, sharpest * np.eye(curves.n_dims))
 
 

@@ -161,7 +161,7 @@ def predictive_check(check: PredictiveCheck) -> Figure:
     axes.set_title(f"Total scores, p = {p_values['score_distribution']:.2f}", fontsize=10)
     for unused in grid.flat[len(names) + 1 :]:
         unused.set_visible(False)
-    made.legend(frameon=False, ncols=2, loc="outside upper center")
+    made.legend(*grid.flat[0].get_legend_handles_labels(), frameon=False, ncols=2, loc="outside upper center")
     return made
 
 

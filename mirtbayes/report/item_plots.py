@@ -85,8 +85,9 @@ def item_vectors(fit: Fit, dims: Plane = (1, 2)) -> Figure:
     if len(own) <= _MOST_NAMED:
         for item, head in zip(fit.responses.items, tails + arrows):
             axes.annotate(plain(item, 12), head, (2, 2), textcoords="offset points", fontsize=8)
-    reach = 1.2 * np.abs([tails, tails + arrows]).max()
-    axes.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal", **_names(dims))
+    axes.update_datalim([*(tails + arrows), (0, 0)])
+    axes.margins(0.12)
+    axes.set(aspect="equal", adjustable="datalim", **_names(dims))
     axes.set_title("Length is half of MDISC; colour is the item's dimension", fontsize=10)
     return made
 
