@@ -55,6 +55,7 @@ CASES = [
     Case("command", "command", "bench_3d", 4, peers=("Rscript",), threads=2),
     Case("command", "command", "lsat7", 2, peers=("Rscript",), threads=2),
     *(Case("command", task, "guessing", threads=2) for task in ("help", "command", "first_run")),
+    *(Case("workers", "study", "short", threads=workers) for workers in (1, 2)),
     Case("scale", "read", "million", peers=("pandas",)),
     *(Case("scale", "fit", data, 3, threads=2) for data in ("20k", "200k")),
     Case("scale", "assess", "million", threads=2),

@@ -34,6 +34,8 @@ def command_for(who: str, case: Case, path: Path) -> list[Any]:
     orders = [case.task, path, str(case.n_dims), case.guessing, who]
     if who.startswith("R"):
         return ["Rscript", HERE / "peers.R", *orders]
+    if case.task == "study":
+        return [sys.executable, "-m", US, "study", "yeh", "--replications", "5", "--out", f"{path}.{case.threads}"]
     if case.group == "command":
         return [sys.executable, "-m", US, *(["--help"] if case.task == "help" else ["assess", path])]
     return [sys.executable, HERE / ("ours.py" if who == US else "peers.py"), *orders]
@@ -56,7 +58,11 @@ def measure(who: str, case: Case, path: Path, patience: float) -> Facts:
             raise RuntimeError(f"{who} failed on {case}:\n{process.stderr[-2000:]}")
         facts["megabytes"] = int(Path(empty, "peak").read_text()) / 1024
         output.seek(0)
-        return facts if case.group == "command" else facts | json.loads(output.read().strip().splitlines()[-1])
+        return (
+            facts
+            if case.group in ("command", "workers")
+            else facts | json.loads(output.read().strip().splitlines()[-1])
+        )
 
 
 def with_errors(facts: Facts, path: Path) -> Facts:

@@ -1,6 +1,10 @@
 import json
+import os
+import signal
 import subprocess
 import sys
+import time
+from functools import partial
 
 import pytest
 from support import answers
@@ -56,3 +60,17 @@ def test_help_and_refusals_import_little(arguments, unwanted):
         [sys.executable, "-X", "importtime", "-m", "mirtbayes", *arguments], capture_output=True, text=True
     ).stderr
     assert "argparse" in imports and f" {unwanted}\n" not in imports
+
+
+def test_ctrl_c_stops_a_bootstrap_and_leaves_no_file(tmp_path):
+    answers(60, 5, 3000).to_csv(tmp_path / "a.csv", index=False)
+    options = ["--bound", "bootstrap", "--guessing", "estimate", "--report", tmp_path / "a.html"]
+    command = [sys.executable, "-m", "mirtbayes", "assess", tmp_path / "a.csv", *options]
+    environment = os.environ | {"MIRTBAYES_THREADS": "2"}
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job inherits it ignored
+    with subprocess.Popen(command, stderr=subprocess.PIPE, env=environment, preexec_fn=heed) as process:
+        time.sleep(7)
+        process.send_signal(signal.SIGINT)
+        assert b"Traceback" not in process.communicate()[1]
+    assert process.returncode == 130
+    assert [path.name for path in tmp_path.iterdir()] == ["a.csv"]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import special
@@ -35,9 +36,11 @@ class LogisticCurves(Curves):
 
 
 def compensatory(slopes: np.ndarray, intercepts: np.ndarray, guessing: np.ndarray, link: str = "logit") -> Curves:
-    def knowing(abilities: np.ndarray) -> np.ndarray:
-        return LINKS[link](abilities @ slopes.T + intercepts)
-
+    knowing = partial(_linked, link, slopes, intercepts)
     if link == "logit":
         return LogisticCurves(knowing, guessing, slopes.shape[1], slopes, intercepts)
     return Curves(knowing, guessing, slopes.shape[1])
+
+
+def _linked(link: str, slopes: np.ndarray, intercepts: np.ndarray, abilities: np.ndarray) -> np.ndarray:
+    return LINKS[link](abilities @ slopes.T + intercepts)

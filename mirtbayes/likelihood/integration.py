@@ -10,7 +10,7 @@ from mirtbayes.likelihood.lanes import WIDTH
 from mirtbayes.likelihood.moments import Abilities, blank_summary, read_summary
 from mirtbayes.likelihood.patterns import BLOCK, Patterns
 from mirtbayes.likelihood.rules import Rule, choose_rule, node_abilities, personal_points
-from mirtbayes.runtime.threads import n_threads, thread_map
+from mirtbayes.runtime.threads import heed_cancellation, n_threads, thread_map
 
 SMALLEST_PROBABILITY = 1e-15
 _AUTOMATIC_LEVEL = 2
@@ -126,6 +126,7 @@ def _over_blocks(
     starts, fragments, cells, weights, exposure = patterns
 
     def run(first: int) -> tuple[np.ndarray, np.ndarray]:
+        heed_cancellation()
         span = slice(first, first + size)
         return work(Patterns(starts[first : first + size + 1], fragments, cells, weights[span], exposure), span)
 

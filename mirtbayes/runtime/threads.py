@@ -1,16 +1,18 @@
 """Spreading kernels, which release the GIL, over the cores."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
+from threading import Event
 
 import joblib
 from threadpoolctl import ThreadpoolController
 
 _serial = ContextVar("serial", default=False)
+_cancelled: ContextVar[Event | None] = ContextVar("cancelled", default=None)
 _count_cores = cache(joblib.cpu_count)
 
 
@@ -50,17 +52,25 @@ def _pool(size: int, process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(size, thread_name_prefix="mirtbayes")
 
 
-def thread_map[T, R](work: Callable[[T], R], tasks: Sequence[T]) -> Iterable[R]:
-    """Results in order. Tasks that have not begun are dropped on Ctrl-C."""
+def thread_map[T, R](work: Callable[[T], R], tasks: Sequence[T]) -> Iterator[R]:
+    """Results in order. After Ctrl-C or an error, running tasks end at their next `heed_cancellation`."""
     size = n_threads()
     if size == 1 or len(tasks) == 1:
-        return map(work, tasks)
-    return _pool(size, os.getpid()).map(_alone(work), tasks)
+        yield from map(work, tasks)
+        return
+    cancelled = Event()
 
-
-def _alone[T, R](work: Callable[[T], R]) -> Callable[[T], R]:
     def run(task: T) -> R:
+        _cancelled.set(cancelled)
         with single_thread():  # a pool thread that waited for the pool would deadlock
             return work(task)
 
-    return run
+    try:
+        yield from _pool(size, os.getpid()).map(run, tasks)
+    finally:
+        cancelled.set()
+
+
+def heed_cancellation() -> None:
+    if (cancelled := _cancelled.get()) and cancelled.is_set():
+        raise CancelledError
