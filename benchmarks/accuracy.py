@@ -45,7 +45,7 @@ def exactness() -> pd.DataFrame:
     return pd.DataFrame(rows, columns=names.split())
 
 
-def intervals(n_samples: int = 40) -> pd.DataFrame:
+def intervals(n_samples: int = 200) -> pd.DataFrame:
     """Coverage of 90% intervals on 1000 x 16 in two dimensions, and their width against NUTS's."""
     rows = []
     for seed in range(0, 3 * n_samples, 3):

@@ -75,7 +75,9 @@ def _data_node(spec: Specification) -> xr.Dataset:
 
 def load(path: Path, family: Any, priors: Any) -> Assessment | Fit:
     try:
-        tree = xr.load_datatree(path, engine="h5netcdf")
+        # By name, xarray would reuse a handle that is still open on a file since replaced.
+        with path.open("rb") as file:
+            tree = xr.load_datatree(file, engine="h5netcdf")
     except (OSError, ValueError) as error:
         raise DataError(f"{path} can't be opened as a saved result: {error}") from error
     if "mirtbayes_format" not in tree.attrs:

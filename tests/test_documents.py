@@ -21,7 +21,7 @@ def blocks(page, language):
     ("name", "printed"),
     [
         ("model_comparison", r"dse\ntwo dimensions"),
-        ("arviz_diagnostics", r"factor correlation: \[0\.[23]\d* 0\.[45]"),
+        ("arviz_diagnostics", r"factor correlation: \[0\.[23]\d* +0\.[45]"),
         ("own_model", "Asymmetric model.*converged"),
         ("hierarchical_prior", r"intercept_mean +0\.[3-6]"),
     ],

@@ -11,6 +11,8 @@ from support import answers, items, peer_values, real_data
 import mirtbayes as mb
 from mirtbayes.inference import ladder, mode
 
+FLAT = dict.fromkeys(["slopes", "intercepts"], pm.Normal.dist(0, 1000))
+
 
 def probability(fit):
     return reference.logistic(fit.slopes, fit.intercepts, fit.guessing)
@@ -38,8 +40,11 @@ def test_lsat7_matches_r_mirt():
 def test_real_data_match_r_mirt(name, entry, guessing):
     fit, peer = mb.fit(real_data(name), guessing=guessing), peer_values(name)[entry]
     assert fit.loglik == pytest.approx(peer["loglik"], abs=0.15)
-    np.testing.assert_allclose(fit.slopes[:, 0], peer["a"], atol=0.02, rtol=0.08)
-    np.testing.assert_allclose(fit.intercepts, peer["d"], atol=0.02, rtol=0.08)
+    # All that separates the estimates is the prior's pull: without it they are the same.
+    flat = mb.fit(real_data(name), guessing=guessing, priors=FLAT)
+    assert flat.loglik == pytest.approx(peer["loglik"], abs=0.02)
+    np.testing.assert_allclose(flat.slopes[:, 0], peer["a"], atol=0.01, rtol=0.01)
+    np.testing.assert_allclose(flat.intercepts, peer["d"], atol=0.01, rtol=0.01)
 
 
 def test_the_mode_is_that_of_an_independent_optimiser():

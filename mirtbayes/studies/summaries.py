@@ -44,7 +44,9 @@ class Study:
     def __repr__(self) -> str:
         rows = self.rows
         line = f"Study {self.name}: {len(rows):,} replications, {self.n_failed} failed"
-        if "found" in rows:
+        if "found_by_bootstrap" in rows:
+            line += f", the bounds agree in {(rows['found_by_bootstrap'] == rows['found_by_regression']).mean():.0%}"
+        elif "found" in rows:
             line += f", dimensionality right in {(rows['found'] == rows['true_dims']).mean():.1%}"
         return f"{line}.\n{self.summary.round(4).to_string()}"
 
