@@ -181,7 +181,9 @@ def integrate(
         allocate(1),
     )
     # Right answers may be luck, which the curvature at the mode doesn't show: start nearer the prior.
-    doubt, usual = 0.25 * items[:, -1].mean(), 1.4 + 0.2 * n_dims
+    # With points enough for its dimensions, a much wider pilot also finds a lucky guesser's second peak.
+    guessing, usual = items[:, -1].mean(), 1.4 + 0.2 * n_dims
+    doubt = min(0.5, 8 * guessing) if n_tiles >= 2**n_dims else 0.25 * guessing
     buffer, centre = np.empty(len(items), np.int64), np.empty(n_dims)
     covariance, factor = np.empty((n_dims, n_dims)), np.empty((n_dims, n_dims))
     work, pilot = np.empty((n_dims + 1, n_dims)), np.empty((1, n_dims + 3, n_dims))

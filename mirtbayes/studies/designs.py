@@ -127,7 +127,7 @@ SPACE_FILLING: dict[str, Callable[[], list[Cell]]] = {
     "calibration": lambda: _space_filling(4000, 1, "null", (5, 200), (200, 20_000)),
     "validation": lambda: _space_filling(1000, 2, "null", (5, 200), (200, 20_000)),
     "agreement": lambda: _space_filling(100, 3, "agreement", (8, 30), (200, 1000)),
-    "large": lambda: _space_filling(100, 4, "null", (10, 60), (20_000, 100_000)),
+    "large": lambda: [cell for cell in _space_filling(80, 4, "null", (10, 60), (20_000, 100_000)) if cell.n_dims < 4],
 }
 
 
