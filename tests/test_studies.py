@@ -109,7 +109,7 @@ def test_kao_study_one_is_reproduced(label, mean, sd):
 
 def test_yehs_outcomes(tmp_path):
     design = {
-        "n_items": [30],
+        "n_items": [60],  # in a shorter test, noise in corrected tetrachorics reaches 5% of the variance
         "n_dims": 2,
         "slope": 1.5,
         "difficulty_range": 1.5,
@@ -117,9 +117,10 @@ def test_yehs_outcomes(tmp_path):
         "correlation": 0.3,
         "task": "indices",
     }
-    summary = mb.study(design, 1, tmp_path / "rows", workers=1).summary.iloc[0]
+    summary = mb.study(design, 2, tmp_path / "rows", workers=1).summary.iloc[0]
     assert summary["rmsd_slopes_corrected"] < summary["rmsd_slopes_uncorrected"]
-    assert summary["variance_corrected_right"] == 1
+    assert summary["variance_corrected_right"] == summary["parallel_corrected_right"] == 1
+    assert summary["rmsr_uncorrected_bias"] > 0
 
 
 def test_calibration_recovers_a_known_null():

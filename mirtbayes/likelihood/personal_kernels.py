@@ -14,6 +14,7 @@ from mirtbayes.runtime.compilation import helper, kernel
 
 _MOST_PILOTS, _PILOT_TILES = 4, 2
 _LAPLACE_WORTH = 8.0  # in effective points, against the pilot's moments
+_HEAVIEST = 8.0  # a point's weight, in means of the others times the root of their number
 
 
 @helper
@@ -157,6 +158,14 @@ def _weigh(
         weight = lanes.exp(load(posterior, tile) - top)
         store(posterior, tile, weight)
         mass += lanes.total(weight)
+    # A stray point where the person may have guessed everything can outweigh all the rest. The cap loosens
+    # as the points grow in number, so the rule still converges to the integral.
+    heaviest = max(_HEAVIEST * (mass - 1) / np.sqrt(n_tiles * WIDTH), 1e-3)
+    if heaviest < 1:
+        mass = 0.0
+        for tile in range(n_tiles):
+            store(posterior, tile, lanes.minimum(load(posterior, tile), heaviest))
+            mass += lanes.total(load(posterior, tile))
     for tile in range(n_tiles):
         store(posterior, tile, load(posterior, tile) * (1 / mass))
     return top + np.log(mass / (n_tiles * WIDTH))
