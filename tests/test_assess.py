@@ -5,6 +5,7 @@ from scipy import special
 from support import answers, items, peer_values, real_data
 
 import mirtbayes as mb
+from mirtbayes.dimensionality import bootstrap
 
 
 def test_lsat7_table_follows_the_formulas():
@@ -166,3 +167,16 @@ def test_advi_decides_as_the_map_does():
     assert by_advi.fit.method == "advi"
     assert by_advi.table["loglik"].is_monotonic_increasing
     assert by_advi.table.loc[1, "rlr"] == pytest.approx(by_map.table.loc[1, "rlr"], abs=0.002)
+
+
+def test_a_long_tests_rough_replicates_give_the_cut_of_finished_ones(monkeypatch):
+    table = answers(210, 1, 600)
+
+    def cut():
+        test = mb.assess(table, guessing=0, check=False).tests[1]
+        assert test.bound.startswith("bootstrap") and not test.retains
+        return test.g2_cut
+
+    rough = cut()
+    monkeypatch.setattr(bootstrap, "_LONG", 1000)
+    assert rough == pytest.approx(cut(), rel=0.15)

@@ -35,9 +35,7 @@ def parser() -> argparse.ArgumentParser:
     _assess(commands.add_parser("assess", help="find the number of dimensions in a response file"))
 
     study = commands.add_parser("study", help="run or resume a simulation study")
-    study.add_argument(
-        "design", help="kao1, kao2, yeh, defaults, robustness, validation, agreement, large, or a CSV of cells"
-    )
+    study.add_argument("design", help="kao1, kao2, yeh, another design in docs/studies.md, or a CSV of cells")
     study.add_argument("--replications", type=int, help="for each cell (default: 25)")
     study.add_argument("--out", metavar="FILE", help="the file of rows (default: DESIGN.rows.jsonl)")
     study.add_argument("--seed", type=int, default=0)

@@ -9,36 +9,39 @@ from mirtbayes.data.errors import DataError
 from mirtbayes.dimensionality.statistics import independence_loglik
 from mirtbayes.families.curves import Curves
 from mirtbayes.inference.ladder import Ladder
-from mirtbayes.inference.specification import Specification
 from mirtbayes.runtime.threads import quiet_blas, thread_map
 
 MOST_PERSONS = 5000  # the null hardly depends on N
-_MOST, _BATCH = 200, 2
+_LONG = 200  # items; past this, replicates are slow and vary little for their size
+_BATCH = 2
 
 
 def null_cut(
-    spec: Specification, null: Curves, g2_diff: float, alpha: float, seed: int, tick: Callable[[], object]
+    observed: Ladder, null: Curves, g2_diff: float, alpha: float, seed: int, tick: Callable[[], object]
 ) -> tuple[float, int]:
     """The upper `alpha` quantile under `null`, and the replicates used.
 
     The statistic's cube root is near normal, so the quantile comes from a fitted tail, not from ranks.
     """
-    rng = np.random.default_rng([seed, null.n_dims])
+    spec, rng = observed.spec, np.random.default_rng([seed, null.n_dims])
     template = spec.responses.sample(MOST_PERSONS, rng)
+
+    # A long test's replicates stop at rough fits, and are credited with what finishing added to the observed ones.
+    is_long, shortfall = spec.responses.n_items > _LONG, 0.0
+    if is_long:
+        shortfall = _gain(observed, null.n_dims, rough=False) - _gain(observed, null.n_dims, rough=True)
+        shortfall *= np.sqrt(min(1, template.size / spec.responses.size))
 
     def replicate(rng: np.random.Generator) -> float:
         simulated = template.with_values(null.sample(rng.standard_normal((len(template.values), null.n_dims)), rng))
         simulated = simulated.take(items=simulated.tallies.min(axis=0) > 0)
         if simulated.n_items < max(null.n_dims + 2, spec.responses.n_items * bool(spec.priors)):
             return np.nan
-        ladder = Ladder(spec.on(simulated))
-        lower = ladder.mode(null.n_dims).loglik if null.n_dims else independence_loglik(simulated)
-        return np.cbrt(2 * (ladder.mode(null.n_dims + 1).loglik - lower))
+        return np.cbrt(_gain(Ladder(spec.on(simulated)), null.n_dims, rough=is_long) + shortfall)
 
-    # A long test's replicates are slow, and vary little for their size.
-    fewest = 10 if spec.responses.n_items <= 200 else 6
+    fewest, most = (6, 20) if is_long else (10, 200)
     roots: list[float] = []
-    for _ in range(_MOST // _BATCH):
+    for _ in range(most // _BATCH):
         with quiet_blas():
             roots += [root for root in thread_map(replicate, rng.spawn(_BATCH)) if np.isfinite(root)]
         tick()
@@ -48,6 +51,17 @@ def null_cut(
         raise DataError("Data simulated from this fit hardly vary, so no bound can be found. Add persons.")
     reach = special.stdtrit(n - 1, 1 - alpha) * np.sqrt(1 + 1 / n)
     return float((np.mean(roots) + reach * np.std(roots, ddof=1)) ** 3), n
+
+
+def _gain(ladder: Ladder, n_dims: int, rough: bool) -> float:
+    """The G² difference between `n_dims` and one more."""
+
+    def loglik(k: int) -> float:
+        if k == 0:
+            return independence_loglik(ladder.spec.responses)
+        return ladder.search(k).rough_loglik if rough else ladder.mode(k).loglik
+
+    return -2 * (loglik(n_dims) - loglik(n_dims + 1))
 
 
 def _is_clear(roots: np.ndarray, observed: float, alpha: float) -> bool:

@@ -11,7 +11,7 @@ from mirtbayes.dimensionality.conditions import conditions
 from mirtbayes.dimensionality.settings import Settings
 from mirtbayes.dimensionality.statistics import independence_loglik, rlr
 from mirtbayes.families.builtin import Logistic
-from mirtbayes.families.curves import compensatory
+from mirtbayes.families.curves import Curves, compensatory
 from mirtbayes.families.flexible import Flexible
 from mirtbayes.inference.fit import Fit
 from mirtbayes.inference.fitting import map_fit, with_posterior
@@ -99,17 +99,12 @@ class Climb:
             return True
         correct = responses.proportion_correct
         null = compensatory(np.zeros((len(correct), 0)), np.log(correct / (1 - correct)), np.zeros(len(correct)))
-        return (
-            gain
-            > bootstrap.null_cut(
-                self.ladder.spec,
-                null,
-                gain,
-                self.settings.alpha,
-                self.settings.seed,
-                lambda: self.status("testing independence"),
-            )[0]
-        )
+        cut, _ = self._bootstrap(null, gain, "testing independence")
+        return gain > cut
+
+    def _bootstrap(self, null: Curves, gain: float, doing: str) -> tuple[float, int]:
+        alpha, seed = self.settings.alpha, self.settings.seed
+        return bootstrap.null_cut(self.ladder, null, gain, alpha, seed, lambda: self.status(doing))
 
     def _test(self, k: int) -> Test:
         spec, settings, null = self.ladder.spec, self.settings, self.fit(k)
@@ -127,14 +122,7 @@ class Climb:
             cut, replicates = regression.null_cut(features, settings.alpha), 0
             bound = "regression" + f" (extrapolated: {outside})" * bool(outside)
         else:
-            cut, replicates = bootstrap.null_cut(
-                spec,
-                null.curves,
-                gain,
-                settings.alpha,
-                settings.seed,
-                lambda: self.status(f"bootstrapping {k} dimension(s)"),
-            )
+            cut, replicates = self._bootstrap(null.curves, gain, f"bootstrapping {k} dimension(s)")
             bound = "bootstrap" + f" (the regression doesn't cover {outside})" * (settings.bound == "auto")
         observed, lowest = rlr(null.loglik, np.array([gain, cut]), self._independence).tolist()
         test = Test(gain, float(cut), observed, lowest, bound, replicates)

@@ -15,6 +15,7 @@ from mirtbayes.likelihood.patterns import Patterns
 from mirtbayes.likelihood.rules import TOP_LEVEL, choose_rule, precision_to_resolve
 
 _STEPS_PER_ROUND, _MOST_ROUNDS = 12, 60
+_FREE_DESIGNS = 4  # of a climb's rules; later ones keep all the resolution of the one before
 _ROUGH_GAIN, _FINAL_GAIN = 2e-3, 1e-3  # log density still expected when a climb stops
 
 
@@ -32,6 +33,7 @@ class Search:
 
     def __init__(self, objective: Objective, start: Values) -> None:
         self.objective = objective
+        self._allowed_error = allowed_error(objective.n_dims, objective.spec.responses.size)
         self._ascent = Ascent(objective.unconstrain(start), objective.without_rotation)
         self._climb(0, _ROUGH_GAIN)
         self.rough = self._values
@@ -42,13 +44,13 @@ class Search:
         for level in range(1, TOP_LEVEL):
             at_rest = self._climb(level, _FINAL_GAIN if objective.n_dims > 1 else _FINAL_GAIN / 30)
             loglik, error = confirm(objective.curves(self._values), patterns, self._ascent.current.pointwise, level)
-            if confirmed := error < allowed_error(objective.n_dims, objective.spec.responses.size):
+            if confirmed := error < self._allowed_error:
                 break
         return Mode(self._values, loglik, bool(at_rest and confirmed), error, level)
 
     def _climb(self, level: int, tolerance: float) -> bool:
         objective, ascent, patterns = self.objective, self._ascent, self.objective.spec.patterns
-        designed_for, at_rest = None, False
+        designed_for, n_designs, at_rest = None, 0, False
         # In a very large sample the last hundredths cost most of the time, and are below the rule's own error.
         tolerance *= np.clip(objective.spec.responses.size / 20_000, 1, 30)
         for _ in range(_MOST_ROUNDS):
@@ -56,15 +58,27 @@ class Search:
             curves = objective.curves(self._values)
             precision = precision_to_resolve(curves, patterns.exposure)
             if designed_for is None or linalg.eigvalsh(precision, designed_for)[-1] > 1.2:
-                designed_for, rule = precision, choose_rule(curves, patterns, level, precision)
+                # A steep item can turn to wherever the rule is coarse, and back under the next rule, for ever.
+                n_designs += 1
+                designed_for = precision if n_designs <= _FREE_DESIGNS else _covering(precision, designed_for)
+                rule = choose_rule(curves, patterns, level, designed_for)
                 scale = np.sqrt(objective.spec.responses.size / 2000)
                 ascent.aim_at(partial(objective, rule=rule), scale * (200 / rule.n_points if rule.n_points else 0.005))
             elif at_rest:
                 return True
             slack = 1 + 2000 / rule.n_points if rule.n_points else 1  # a noisy gradient can't be driven lower
+            before = ascent.current.value
             at_rest = ascent.run(preconditioner(objective, self._values, curves), tolerance * slack, _STEPS_PER_ROUND)
+            # Thousands of parameters can creep along flat ridges at great cost, long after the value has settled.
+            at_rest |= level > 1 and abs(ascent.current.value - before) < self._allowed_error / 5
         self._values = objective.constrain(ascent.x)
         return False
+
+
+def _covering(precision: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """A precision that is at least as high as either, in every direction."""
+    ratios, axes = linalg.eigh(precision, other)
+    return (other @ axes * np.maximum(ratios, 1)) @ axes.T @ other
 
 
 def confirm(curves: Curves, patterns: Patterns, pointwise: np.ndarray, level: int) -> tuple[float, float]:

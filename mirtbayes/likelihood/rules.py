@@ -19,6 +19,7 @@ from mirtbayes.likelihood.patterns import Patterns
 PERSONAL_POINTS = (128, 512, 2048, 8192, 32768)
 TOP_LEVEL = len(PERSONAL_POINTS) - 1
 _MAX_TABLE = 25_000_000  # nodes times items
+_CACHED_TABLE = 4_000_000  # a larger one leaves the processor's cache, and a node costs several times more
 _MOST_LOGITS = 2.3  # that any item may move over one posterior SD
 _FREE_NODES = 192  # below this, a coarser lattice saves nothing
 
@@ -93,9 +94,8 @@ def choose_rule(curves: Curves, patterns: Patterns, level: float, precision: np.
         # Measured nanoseconds a person; the lattice is the surer rule, above all with guessing.
         lattice_cost = 0.04 * n_nodes * ((len(patterns.fragments) + patterns.cells.size) / len(patterns.weights) + 4)
         personal_cost = patterns.exposure.sum() * (0.7 * n_points + 50)
-        if n_dims > 2 and (
-            lattice_cost > (6 if curves.guessing.any() else 2.5) * personal_cost or n_nodes * n_items > _MAX_TABLE
-        ):
+        favour = 1 if n_nodes * n_items > _CACHED_TABLE else 6 if curves.guessing.any() else 2.5
+        if n_dims > 2 and (lattice_cost > favour * personal_cost or n_nodes * n_items > _MAX_TABLE):
             return personal_rule(n_points)
     if n_nodes * n_items > 2 * _MAX_TABLE:
         raise DataError(

@@ -1,6 +1,7 @@
 """The designs that ship."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -116,6 +117,10 @@ def _space_filling(n_cells: int, seed: int, task: str, items: tuple[int, int], p
     return cells
 
 
+def _large() -> list[Cell]:
+    return [cell for cell in _space_filling(160, 4, "null", (10, 60), (20_000, 100_000)) if cell.n_dims < 4]
+
+
 CROSSED: dict[str, Callable[[], list[Cell]]] = {
     "kao1": kao1,
     "kao2": kao2,
@@ -127,7 +132,8 @@ SPACE_FILLING: dict[str, Callable[[], list[Cell]]] = {
     "calibration": lambda: _space_filling(4000, 1, "null", (5, 200), (200, 20_000)),
     "validation": lambda: _space_filling(1000, 2, "null", (5, 200), (200, 20_000)),
     "agreement": lambda: _space_filling(100, 3, "agreement", (8, 30), (200, 1000)),
-    "large": lambda: [cell for cell in _space_filling(80, 4, "null", (10, 60), (20_000, 100_000)) if cell.n_dims < 4],
+    "large": _large,
+    "large_verdicts": lambda: [replace(cell, task="assess") for cell in _large()],
 }
 
 
