@@ -1,5 +1,7 @@
 """The ``mirtbayes`` command. Nothing heavy is imported until the arguments are understood."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -10,6 +12,9 @@ from mirtbayes.data.errors import DataError
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser().parse_args(argv)
+    # Importing PyMC makes very many lasting objects. Searching them for garbage is a third of a short run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         from mirtbayes.cli import commands
 
