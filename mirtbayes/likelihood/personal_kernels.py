@@ -12,7 +12,7 @@ from mirtbayes.likelihood.moments import record_abilities
 from mirtbayes.likelihood.patterns import Patterns
 from mirtbayes.runtime.compilation import helper, kernel
 
-_MOST_PILOTS, _PILOT_TILES = 4, 2
+_MOST_PILOTS, _PILOT_TILES, _MIRRORS = 4, 2, 3
 _LAPLACE_WORTH = 8.0  # in effective points, against the pilot's moments
 _HEAVIEST = 8.0  # a point's weight, in means of the others times the root of their number
 
@@ -98,24 +98,27 @@ def _laplace(across: np.ndarray, n_tiles: int, mode: np.ndarray, covariance: np.
 def _square_root(covariance: np.ndarray, points: np.ndarray, person: int, factor: np.ndarray) -> float:
     """Fill `factor` and return its log-determinant.
 
-    It is mirrored in a plane of the person's own, so that those who share a point set err differently.
+    It is mirrored in planes of the person's own, so that those who share a point set err differently.
     """
     n_dims = len(factor)
     for m in range(n_dims):
         for n in range(n_dims):
             factor[m, n] = covariance[m, n] if n <= m else 0
     _cholesky(factor)
-    normal = points[person // WIDTH % len(points), :n_dims, person // 3 % WIDTH]
-    log_volume = length = 0.0
+    log_volume = 0.0
     for m in range(n_dims):
         log_volume += np.log(factor[m, m])
-        length += normal[m] ** 2
-    for m in range(n_dims):
-        along = 0.0
-        for n in range(n_dims):
-            along += factor[m, n] * normal[n]
-        for n in range(n_dims):
-            factor[m, n] -= 2 * along * normal[n] / length
+    for mirror in range(_MIRRORS):
+        normal = points[(person // WIDTH + 17 * mirror) % len(points), :n_dims, (person // 3 + 22 * mirror) % WIDTH]
+        length = 0.0
+        for m in range(n_dims):
+            length += normal[m] ** 2
+        for m in range(n_dims):
+            along = 0.0
+            for n in range(n_dims):
+                along += factor[m, n] * normal[n]
+            for n in range(n_dims):
+                factor[m, n] -= 2 * along * normal[n] / length
     return log_volume
 
 

@@ -154,7 +154,8 @@ def personal_points(n_dims: int, n_points: int, guessing: bool) -> np.ndarray:
     normal = special.ndtri(((sobol ^ rng.integers(2**bits, size=(n_sets, 1, n_dims))) + 0.5) / 2**bits)
     normal = np.stack([normal, -normal], axis=2).reshape(n_sets, n_points, n_dims)
     squares = normal**2
-    tails = 0.12 if guessing else 0.03  # a person who may have guessed has the prior's lower tail
+    # A person who may have guessed has the prior's lower tail. The finest rules can afford to reach far into it.
+    tails = (0.25 if n_points >= 8192 and n_dims <= 6 else 0.12) if guessing else 0.03
     stretched = normal * (1 + tails * squares)
     surprise = (0.5 * squares + np.log1p(3 * tails * squares)).sum(axis=2)
     # Make each set exact for a normal posterior: that error would be common to all who share the set.
