@@ -28,6 +28,7 @@ CASES = [
     *_ladder("ladder, new data", "usual", "0", 5),
     *_ladder("ladder, fixed guessing", "guessing", "0.25", 5),
     *_ladder("ladder, estimated guessing", "guessing", "estimate", 3),
+    *_ladder("estimated guessing, flat prior", "guessing", "flat", 2),
     *(Case("fits", "fit", data, 1, peers=LOW) for data in ("lsat7", "short", "long", "20k")),
     *(Case("fits", "fit", data, 2, peers=LOW) for data in ("weak", "steep", "gaps")),
     Case("fits", "fit", "ten_factors", 10, peers=HIGH),

@@ -12,10 +12,15 @@ from timing import best_time, orders, report
 import mirtbayes as mb
 
 task, path, n_dims, guessing = orders()
+priors = None
+if guessing == "flat":
+    import pymc as pm
+
+    guessing, priors = "estimate", {"guessing": pm.Beta.dist(1, 1)}
 
 
 def prepared(data: pd.DataFrame, n_dims: int) -> Callable[[], Any]:
-    fit = partial(mb.fit, data, n_dims, guessing)
+    fit = partial(mb.fit, data, n_dims, guessing, priors=priors)
     if task in ("laplace", "advi", "nuts"):
         return partial(fit, method=task)
     if task in ("minres", "wls", "wlsmv", "noharm"):

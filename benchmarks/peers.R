@@ -3,7 +3,7 @@ orders <- commandArgs(TRUE)
 task <- orders[1]
 answers <- read.csv(orders[2])
 n_dims <- as.integer(orders[3])
-guessing <- orders[4]
+guessing <- sub("flat", "estimate", orders[4])  # mirt has no prior on guessing
 set.seed(1)
 
 fit_mirt <- function(k, method) {
@@ -50,5 +50,4 @@ if (task == "fit") {
   facts$intercepts <- unname(items[, "d"])
   facts$guessing <- unname(items[, "g"])
 }
-if (task == "parallel") facts$found <- c(result$nfact, result$ncomp)
 cat("\n", jsonlite::toJSON(facts, auto_unbox = TRUE, digits = NA), "\n")
