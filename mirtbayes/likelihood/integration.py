@@ -107,7 +107,7 @@ def _count(
 def _on_points(
     items: np.ndarray, patterns: Patterns, rule: Rule, differentiate: bool, summary: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    points = personal_points(items.shape[1] - 2, int(rule.n_points), bool(items[:, -1].any()))
+    points = personal_points(items.shape[1] - 2, int(rule.n_points), bool(items[:, -1].any()), patterns.exposure.sum())
 
     def work(block: Patterns, span: slice) -> tuple[np.ndarray, np.ndarray]:
         return personal_kernels.integrate(items, points, block, span.start, differentiate, summary[span])

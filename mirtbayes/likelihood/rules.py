@@ -140,8 +140,17 @@ def node_abilities[T](nodes: T, n_dims: int) -> T:
     return nodes.reshape((-1, n_dims, WIDTH)).transpose(0, 2, 1).reshape((-1, n_dims))  # type: ignore[attr-defined]
 
 
+def personal_points(n_dims: int, n_points: int, guessing: bool, n_answers: float) -> np.ndarray:
+    """A person who may have guessed has the prior's lower tail, which a long test puts many posterior SDs away.
+
+    Only the finest rules can afford to reach that far.
+    """
+    far = n_answers > 80 and n_points >= 8192 and n_dims <= 6
+    return _point_sets(n_dims, n_points, (0.25 if far else 0.12) if guessing else 0.03)
+
+
 @lru_cache(maxsize=6)
-def personal_points(n_dims: int, n_points: int, guessing: bool) -> np.ndarray:
+def _point_sets(n_dims: int, n_points: int, tails: float) -> np.ndarray:
     """Sets of antithetic Sobol points with heavier tails than a normal, as `personal_kernels` reads them.
 
     Each set has a random digital shift of its own, so that persons' errors cancel.
@@ -154,8 +163,6 @@ def personal_points(n_dims: int, n_points: int, guessing: bool) -> np.ndarray:
     normal = special.ndtri(((sobol ^ rng.integers(2**bits, size=(n_sets, 1, n_dims))) + 0.5) / 2**bits)
     normal = np.stack([normal, -normal], axis=2).reshape(n_sets, n_points, n_dims)
     squares = normal**2
-    # A person who may have guessed has the prior's lower tail. The finest rules can afford to reach far into it.
-    tails = (0.25 if n_points >= 8192 and n_dims <= 6 else 0.12) if guessing else 0.03
     stretched = normal * (1 + tails * squares)
     surprise = (0.5 * squares + np.log1p(3 * tails * squares)).sum(axis=2)
     # Make each set exact for a normal posterior: that error would be common to all who share the set.
