@@ -118,3 +118,15 @@ def test_threads_and_blocks_change_nothing(monkeypatch):
     together = evaluate(True, model, *patterns, *rule)
     np.testing.assert_array_equal(alone[2], together[2])
     np.testing.assert_allclose(alone[1], together[1], atol=2e-3)
+
+
+def test_a_common_pattern_is_integrated_more_exactly():
+    table, (slopes, intercepts) = answers(15, 3, 600, slope=3), items(15, 3, slope=3)
+    curves, common = compensatory(slopes, intercepts, np.zeros(15)), np.arange(600) % 20 == 0
+    exact = reference.by_trapezoids(table[common], reference.logistic(slopes, intercepts, 0), 3)
+
+    def error(weight):
+        found = pointwise_loglik(curves, patterns_of(table, np.where(common, weight, 1.0)), personal_rule(512))
+        return np.linalg.norm(found[common] - exact)
+
+    assert error(100) < error(1) / 3

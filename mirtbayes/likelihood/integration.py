@@ -108,9 +108,10 @@ def _on_points(
     items: np.ndarray, patterns: Patterns, rule: Rule, differentiate: bool, summary: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     points = personal_points(items.shape[1] - 2, int(rule.n_points), bool(items[:, -1].any()), patterns.exposure.sum())
+    mean_weight = patterns.weights.mean()
 
     def work(block: Patterns, span: slice) -> tuple[np.ndarray, np.ndarray]:
-        return personal_kernels.integrate(items, points, block, span.start, differentiate, summary[span])
+        return personal_kernels.integrate(items, points, block, span.start, mean_weight, differentiate, summary[span])
 
     return _over_blocks(work, patterns, int(rule.n_points * patterns.exposure.sum()) + 2000)
 

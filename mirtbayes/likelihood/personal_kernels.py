@@ -176,7 +176,13 @@ def _weigh(
 
 @kernel
 def integrate(
-    items: np.ndarray, points: np.ndarray, block: Patterns, first: int, differentiate: bool, summary: np.ndarray
+    items: np.ndarray,
+    points: np.ndarray,
+    block: Patterns,
+    first: int,
+    mean_weight: float,
+    differentiate: bool,
+    summary: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each person's log-likelihood and the gradient over lanes. Fills `summary` unless it is empty.
 
@@ -237,7 +243,9 @@ def integrate(
                     covariance[m, n] += trust * (found - covariance[m, n])
             unevenness = squares * used * WIDTH / usual
             if stage > 0 and (unevenness < 1 or stage == _MOST_PILOTS - 1):
-                used, last = n_tiles * stage**2, True
+                # A pattern's error counts once for each person who gave it.
+                repeats = min(int(weights[person] / mean_weight + 0.5), _MOST_PILOTS**2)
+                used, last = n_tiles * max(stage**2, repeats), True
             elif stage > 0:
                 used = min(2 * used, _MOST_PILOTS * n_tiles)
         for tile in range(used):

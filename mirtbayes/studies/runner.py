@@ -3,6 +3,7 @@
 import hashlib
 import json
 import time
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -73,6 +74,8 @@ def run(
 
 def _on_processes(jobs: list[tuple[Cell, int, int]], workers: int) -> Iterator[Row]:
     pool = joblib.Parallel(workers, return_as="generator_unordered", batch_size=1)
+    # The pool replaces a worker whose memory has grown, loses no job, and warns of a leak.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning)
     return pool(joblib.delayed(replicate)(*job) for job in jobs)
 
 
