@@ -43,7 +43,7 @@ def prepared(data: pd.DataFrame, n_dims: int) -> Callable[[], Any]:
     }[task]
 
 
-prepared(mb.example(), 1)() if task != "read" else None
+prepared(mb.example(), 1)()
 table = None if task == "read" else pd.read_csv(path, dtype=np.float32 if "million" not in path else np.int8)
 seconds, result = best_time(prepared(table, n_dims))
 if task == "fit":

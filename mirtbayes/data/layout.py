@@ -1,6 +1,7 @@
 """Finding the header and the body among rows of cells as people lay them out."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 from mirtbayes.data.errors import DataError
@@ -17,11 +18,12 @@ def is_remark(row: Sequence[Any], width: int) -> bool:
 
 def find_header(rows: Sequence[Sequence[Any]]) -> tuple[list[str] | None, int]:
     """The column names, if there are any, and the index of the first row of data."""
+    spelling = cache(token)
     width = max((sum(bool(label(cell)) for cell in row) for row in rows), default=0)
     first = next((index for index, row in enumerate(rows) if not is_remark(row, width)), None)
     if first is None:
         raise DataError("The table is empty. It needs a row for each person and a column for each item.")
-    body = [[token(cell) for cell in row] for row in rows[first + 1 :]]
+    body = [list(map(spelling, row)) for row in rows[first + 1 :]]
     vocabulary = {text for row in body for text in row}
     # IDs and the like differ on every row, so they say nothing about whether the first row is a header.
     telling = [

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from itertools import islice
 from pathlib import Path
@@ -17,16 +18,24 @@ from mirtbayes.data.tokens import token
 
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252", "cp1251"]
 _SEPARATORS = "\t;|,"  # the comma last, since it may be a decimal mark
-_HEAD = 200
+_HEAD, _HEAD_BYTES = 200, 2**22
 
 
-def read_text(path: Path, encoding: str | None = None) -> str:
+def read_text(path: Path) -> str:
+    return _with_newlines(str(_contents(path, None)))
+
+
+def _with_newlines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _contents(path: Path, encoding: str | None) -> charset_normalizer.CharsetMatch:
     match = charset_normalizer.from_path(
         path, cp_isolation=[encoding] if encoding else _ENCODINGS, threshold=1.0
     ).best()
     if match is None:
         raise DataError(f"{path.name} is not text in a usual encoding. Name it with encoding= (--encoding).")
-    return str(match).replace("\r\n", "\n").replace("\r", "\n")
+    return match
 
 
 def split_lines(lines: list[str]) -> tuple[str, list[list[str]]]:
@@ -41,11 +50,18 @@ def split_lines(lines: list[str]) -> tuple[str, list[list[str]]]:
 
 def read_table(path: Path, encoding: str | None, id_width: int | None, whole: bool) -> pd.DataFrame:
     """`whole` says that every column and row will be used, so the limits can be applied before parsing."""
-    text = read_text(path, encoding)
-    head = text.split("\n", _HEAD)[:_HEAD]
-    separator, rows = split_lines(head)
+    contents = _contents(path, encoding)
+    data = bytes(contents.raw)
+    # Given a file's name, pandas reads it on several cores, if it is UTF-8 with usual line ends.
+    as_saved = contents.encoding in ("ascii", "utf_8") and not (b"\r" in data and re.search(b"\r(?!\n)", data))
+    data = data if as_saved else _with_newlines(str(contents)).encode()
+
+    def lines(n_bytes: int | None = None) -> list[str]:
+        return _with_newlines(data[:n_bytes].decode("utf-8-sig", "ignore")).split("\n", _HEAD if n_bytes else -1)
+
+    separator, rows = split_lines(lines(_HEAD_BYTES)[:_HEAD])
     if id_width is not None or (separator == " " and _holds_strings(rows)):
-        return _read_strings(text.split("\n"), id_width)
+        return _read_strings(lines(), id_width)
     names, first = find_header(rows)
     widths = Counter(len(row) for row in rows[first:] if any(row))
     if not widths:
@@ -53,21 +69,22 @@ def read_table(path: Path, encoding: str | None, id_width: int | None, whole: bo
     width = widths.most_common(1)[0][0]
     if names and len(names) == width - 1 and any(row[-1].strip() for row in rows[first:] if row):
         names = ["", *names]  # R writes no name above its row names
-    n_lines = text.count("\n") + (not text.endswith("\n"))
+    n_lines = data.count(b"\n") + (not data.endswith(b"\n"))
     if whole:
         check_size(n_lines - first, width - 1 if width == MAX_ITEMS + 1 else width)
-    if separator == " " or text.count(separator) != n_lines * (width - 1):
-        text = _even_rows(text, separator, first, width, path)
-        separator, first = ",", 0
+    if separator == " " or data.count(separator.encode()) != n_lines * (width - 1):
+        data = _even_rows(lines(), separator, first, width, path).encode()
+        separator, first, as_saved = ",", 0, False
     try:
         table = pd.read_csv(
-            io.BytesIO(text.encode()),
+            path if as_saved else io.BytesIO(data),
+            compression=None,
             sep=separator,
             header=None,
             skiprows=first,
             names=range(width),
             index_col=False,
-            skipinitialspace=True,
+            skipinitialspace=b" " in data,
             low_memory=True,
             dtype={0: str}
             if any(row and row[0].startswith("0") and row[0][1:].isdigit() for row in rows[first:])
@@ -80,10 +97,9 @@ def read_table(path: Path, encoding: str | None, id_width: int | None, whole: bo
     return table.set_axis((names + [""] * width)[:width], axis=1) if names else table
 
 
-def _even_rows(text: str, separator: str, first: int, width: int, path: Path) -> str:
+def _even_rows(lines: list[str], separator: str, first: int, width: int, path: Path) -> str:
     """The body as CSV, without footnotes. A row of another width may have slipped, so it is refused."""
-    lines = (line.strip(" ") + "\n" for line in text.split("\n"))
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    reader = csv.reader((line.strip(" ") + "\n" for line in lines), delimiter=separator, skipinitialspace=True)
     output = io.StringIO()
     writer = csv.writer(output, lineterminator="\n")
     for row in islice(reader, first, None):
