@@ -60,8 +60,9 @@ class Search:
             if designed_for is None or linalg.eigvalsh(precision, designed_for)[-1] > 1.2:
                 # A steep item can turn to wherever the rule is coarse, and back under the next rule, for ever.
                 n_designs += 1
-                designed_for = precision if n_designs <= _FREE_DESIGNS else _covering(precision, designed_for)
-                rule = choose_rule(curves, patterns, level, designed_for)
+                if designed_for is not None and n_designs > _FREE_DESIGNS:
+                    precision = _covering(precision, designed_for)
+                designed_for, rule = precision, choose_rule(curves, patterns, level, precision)
                 scale = np.sqrt(objective.spec.responses.size / 2000)
                 ascent.aim_at(partial(objective, rule=rule), scale * (200 / rule.n_points if rule.n_points else 0.005))
             elif at_rest:
