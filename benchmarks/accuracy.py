@@ -1,4 +1,4 @@
-"""Accuracy, measured: `exactness`, `intervals`, `checks` or `explicit`. Each prints a table."""
+"""Accuracy, measured: `exactness`, `intervals`, `laplace_intervals`, `checks` or `explicit`. Each prints a table."""
 
 import sys
 from pathlib import Path
@@ -45,12 +45,12 @@ def exactness() -> pd.DataFrame:
     return pd.DataFrame(rows, columns=names.split())
 
 
-def intervals(n_samples: int = 200) -> pd.DataFrame:
-    """Coverage of 90% intervals on 1000 x 16 in two dimensions, and their width against NUTS's."""
+def intervals(n_samples: int = 200, methods: tuple[str, ...] = ("nuts", "advi", "laplace")) -> pd.DataFrame:
+    """Coverage of 90% intervals on 1000 x 16 in two dimensions, and their width against the first method's."""
     rows = []
     for seed in range(0, 3 * n_samples, 3):
         table, (slopes, intercepts) = answers(16, 2, 1000, seed=seed), items(16, 2, seed=seed)
-        for method in "nuts", "advi", "laplace":
+        for method in methods:
             solution = mb.fit(table, 2, method=method, chains=1).rotate("target", np.where(slopes == 0, 0, np.nan))
             for name, truth, free in (
                 ("slopes", slopes, slopes > 0),
@@ -61,7 +61,12 @@ def intervals(n_samples: int = 200) -> pd.DataFrame:
                 rows.append((method, name, ((low < truth) & (truth < high))[free].mean(), (high - low)[free].mean()))
     groups = pd.DataFrame(rows, columns=["method", "parameter", "coverage", "width"]).groupby(["parameter", "method"])
     table = groups.mean().assign(coverage_se=groups["coverage"].sem())
-    return table.assign(width=table["width"] / table["width"].xs("nuts", level="method"))
+    return table.assign(width=table["width"] / table["width"].xs(methods[0], level="method"))
+
+
+def laplace_intervals() -> pd.DataFrame:
+    """A sample has only one correlation, so its coverage needs many samples, and the quickest method."""
+    return intervals(1200, ("laplace",))
 
 
 def checks(n_samples: int = 20) -> pd.DataFrame:
@@ -99,6 +104,8 @@ def explicit() -> pd.DataFrame:
 if __name__ == "__main__":
     for study in sys.argv[1:]:
         print(
-            {task.__name__: task for task in (exactness, intervals, checks, explicit)}[study]().round(3).to_string(),
+            {task.__name__: task for task in (exactness, intervals, laplace_intervals, checks, explicit)}[study]()
+            .round(3)
+            .to_string(),
             flush=True,
         )
