@@ -102,10 +102,6 @@ def explicit() -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    for study in sys.argv[1:]:
-        print(
-            {task.__name__: task for task in (exactness, intervals, laplace_intervals, checks, explicit)}[study]()
-            .round(3)
-            .to_string(),
-            flush=True,
-        )
+    studies = {task.__name__: task for task in (exactness, intervals, laplace_intervals, checks, explicit)}
+    for name in sys.argv[1:]:
+        print(studies[name]().round(3).to_string(), flush=True)

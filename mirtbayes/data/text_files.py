@@ -29,6 +29,11 @@ def _with_newlines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def _lines(data: bytes) -> list[str]:
+    """Of UTF-8, which may have been cut in the middle of its last character."""
+    return _with_newlines(data.decode("utf-8-sig", "ignore")).split("\n")
+
+
 def _contents(path: Path, encoding: str | None) -> charset_normalizer.CharsetMatch:
     match = charset_normalizer.from_path(
         path, cp_isolation=[encoding] if encoding else _ENCODINGS, threshold=1.0
@@ -55,13 +60,9 @@ def read_table(path: Path, encoding: str | None, id_width: int | None, whole: bo
     # Given a file's name, pandas reads it on several cores, if it is UTF-8 with usual line ends.
     as_saved = contents.encoding in ("ascii", "utf_8") and not (b"\r" in data and re.search(b"\r(?!\n)", data))
     data = data if as_saved else _with_newlines(str(contents)).encode()
-
-    def lines(n_bytes: int | None = None) -> list[str]:
-        return _with_newlines(data[:n_bytes].decode("utf-8-sig", "ignore")).split("\n", _HEAD if n_bytes else -1)
-
-    separator, rows = split_lines(lines(_HEAD_BYTES)[:_HEAD])
+    separator, rows = split_lines(_lines(data[:_HEAD_BYTES])[:_HEAD])
     if id_width is not None or (separator == " " and _holds_strings(rows)):
-        return _read_strings(lines(), id_width)
+        return _read_strings(_lines(data), id_width)
     names, first = find_header(rows)
     widths = Counter(len(row) for row in rows[first:] if any(row))
     if not widths:
@@ -73,7 +74,7 @@ def read_table(path: Path, encoding: str | None, id_width: int | None, whole: bo
     if whole:
         check_size(n_lines - first, width - 1 if width == MAX_ITEMS + 1 else width)
     if separator == " " or data.count(separator.encode()) != n_lines * (width - 1):
-        data = _even_rows(lines(), separator, first, width, path).encode()
+        data = _even_rows(_lines(data), separator, first, width, path).encode()
         separator, first, as_saved = ",", 0, False
     try:
         table = pd.read_csv(
