@@ -8,8 +8,11 @@ from support import answers, items
 import mirtbayes as mb
 from mirtbayes.families.curves import Curves, compensatory
 from mirtbayes.likelihood.integration import abilities, evaluate, pointwise_loglik
+from mirtbayes.likelihood.lattices import lattice
 from mirtbayes.likelihood.patterns import encode
-from mirtbayes.likelihood.rules import choose_rule, node_abilities, personal_rule
+from mirtbayes.likelihood.precision import posterior_precision
+from mirtbayes.likelihood.rules import choose_rule, personal_rule
+from mirtbayes.likelihood.tables import node_abilities
 
 
 def patterns_of(table, weights=None):
@@ -30,9 +33,9 @@ def test_every_path_matches_quadrature(seed, n_dims):
     table, *parameters = small_case(seed, n_dims)
     curves, patterns = compensatory(*parameters), patterns_of(table)
     expected = reference.by_product_rule(table, reference.logistic(*parameters), n_dims)
-    lattice, general = choose_rule(curves, patterns, 3), Curves(curves.knowing, curves.guessing, n_dims)
-    np.testing.assert_allclose(pointwise_loglik(curves, patterns, lattice), expected, atol=5e-4)
-    np.testing.assert_allclose(pointwise_loglik(general, patterns, lattice), expected, atol=5e-4)
+    shared, general = choose_rule(curves, patterns, 3), Curves(curves.knowing, curves.guessing, n_dims)
+    np.testing.assert_allclose(pointwise_loglik(curves, patterns, shared), expected, atol=5e-4)
+    np.testing.assert_allclose(pointwise_loglik(general, patterns, shared), expected, atol=5e-4)
     np.testing.assert_allclose(pointwise_loglik(curves, patterns, personal_rule(8192)), expected, atol=3e-3)
 
 
@@ -49,7 +52,7 @@ def test_gradient_matches_differences_of_the_independent_value(personal):
 
     steps = 1e-5 * np.eye(model.size).reshape(-1, *model.shape)
     expected = np.reshape([(value(model + step) - value(model - step)) / 2e-5 for step in steps], model.shape)
-    np.testing.assert_allclose(evaluate(True, model, *patterns, *rule)[1], expected, atol=0.02 if personal else 0.002)
+    np.testing.assert_allclose(evaluate(True, model, patterns, rule)[1], expected, atol=0.02 if personal else 0.002)
 
 
 def test_table_gradient_matches_differences():
@@ -58,8 +61,8 @@ def test_table_gradient_matches_differences():
     rule = choose_rule(curves, patterns, 2)
     right = curves(node_abilities(rule.nodes, 1).astype(float))
     direction = np.random.default_rng(0).normal(size=right.shape) * right * (1 - right)
-    ahead, behind = (evaluate(False, right + step * direction, *patterns, *rule)[0] for step in (0.01, -0.01))
-    assert (evaluate(False, right, *patterns, *rule)[1] * direction).sum() == pytest.approx(
+    ahead, behind = (evaluate(False, right + step * direction, patterns, rule)[0] for step in (0.01, -0.01))
+    assert (evaluate(False, right, patterns, rule)[1] * direction).sum() == pytest.approx(
         (ahead - behind) / 0.02, abs=0.01
     )
 
@@ -113,9 +116,9 @@ def test_threads_and_blocks_change_nothing(monkeypatch):
     curves = compensatory(*items(30, 3), np.zeros(30))
     patterns, model = patterns_of(answers(30, 3, 9000)), np.column_stack([*items(30, 3), np.zeros(30)])
     rule = choose_rule(curves, patterns, 1)
-    alone = evaluate(True, model, *patterns, *rule)
+    alone = evaluate(True, model, patterns, rule)
     monkeypatch.setenv("MIRTBAYES_THREADS", "4")
-    together = evaluate(True, model, *patterns, *rule)
+    together = evaluate(True, model, patterns, rule)
     np.testing.assert_array_equal(alone[2], together[2])
     np.testing.assert_allclose(alone[1], together[1], atol=2e-3)
 
@@ -130,3 +133,24 @@ def test_a_common_pattern_is_integrated_more_exactly():
         return np.linalg.norm(found[common] - exact)
 
     assert error(100) < error(1) / 3
+
+
+@pytest.mark.parametrize("n_dims", [1, 2, 3, 4])
+def test_a_lattice_has_the_moments_of_a_standard_normal(n_dims):
+    rng = np.random.default_rng(n_dims)
+    axes = np.ascontiguousarray(np.linalg.qr(rng.normal(size=(n_dims, n_dims))).Q)
+    nodes, log_weights = lattice(rng.uniform(0.6, 1, n_dims), 6.5, axes)
+    theta, weights = node_abilities(nodes, n_dims), np.exp(log_weights, dtype=float)
+    assert weights.sum() == pytest.approx(1, abs=1e-6)
+    np.testing.assert_allclose(weights @ theta, 0, atol=1e-6)
+    np.testing.assert_allclose(theta.T * weights @ theta, np.eye(n_dims), atol=1e-5)
+    np.testing.assert_allclose(weights @ theta**4, 3, atol=1e-3)
+
+
+def test_precision_is_the_prior_plus_the_test_information():
+    _, slopes, intercepts, _ = small_case(1, 2)
+    exposure = np.linspace(0.5, 1, len(slopes))
+    right = reference.logistic(slopes, intercepts, 0)(0.7 * np.random.default_rng(0).normal(size=(100_000, 2)))
+    expected = np.eye(2) + slopes.T * (exposure * (right * (1 - right)).mean(axis=0)) @ slopes
+    found = posterior_precision(compensatory(slopes, intercepts, 0 * intercepts), exposure)
+    np.testing.assert_allclose(found, expected, atol=0.03 * expected.max())

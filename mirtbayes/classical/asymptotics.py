@@ -28,7 +28,7 @@ def covariance(tetrachorics: Tetrachorics) -> np.ndarray:
     by_j = (inverse[2] + inverse[3]) / information - sure[i] * special.ndtr(given_j)
 
     # A person's influence depends only on the two answers: a table of 3 x 3, with missing last.
-    margin = np.array([1 - t.wrong, -t.wrong, 0 * t.wrong]) * responses.size / responses.tallies.sum(axis=0)
+    margin = np.array([1 - t.wrong, -t.wrong, 0 * t.wrong]) * responses.size / responses.answered
     table = margin[:, None, i] * by_i + margin[None, :, j] * by_j
     table[:2, :2] += (inverse * [[1], [-1], [-1], [1]] * responses.size / (together * information)).reshape(2, 2, -1)
     table = (table / by_rho).reshape(9, -1).T.ravel()

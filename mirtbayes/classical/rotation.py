@@ -10,6 +10,7 @@ import numpy as np
 
 from mirtbayes.data.errors import DataError, require_choice
 from mirtbayes.families.curves import NORMAL_METRIC
+from mirtbayes.likelihood.small_matrices import eigen
 
 METHODS = ("none", "varimax", "promax", "oblimin", "geomin", "target")
 _PROMAX_POWER = 4
@@ -33,8 +34,8 @@ def rotate_slopes(slopes: np.ndarray, method: str) -> np.ndarray:
 
 
 def principal_axes(loadings: np.ndarray) -> np.ndarray:
-    axes = np.linalg.eigh(loadings.T @ loadings).eigenvectors.T[::-1]
-    return axes * _signs(loadings @ axes.T)[:, None]
+    axes = eigen(loadings.T.dot(loadings))[1].T[::-1]
+    return axes * _signs(loadings.dot(axes.T))[:, None]
 
 
 def procrustes(loadings: np.ndarray, target: np.ndarray) -> np.ndarray:
@@ -75,7 +76,7 @@ def follow_rotation(draws: np.ndarray, rotation: np.ndarray, method: str, target
 
 
 def _signs(pattern: np.ndarray) -> np.ndarray:
-    return np.where(pattern.sum(axis=0) < 0, -1.0, 1.0)
+    return np.copysign(1.0, pattern.sum(axis=0))
 
 
 def _optimise(

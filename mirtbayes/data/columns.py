@@ -52,10 +52,14 @@ def repeated_names(names: Sequence[str], chosen: Sequence[str]) -> list[str]:
     ]
 
 
+def sounds_like_id(name: str) -> bool:
+    return bool(_ID_NAME.fullmatch(name.casefold()))
+
+
 def is_id(name: str, column: pd.Series, is_first: bool) -> bool:
     """Named like an ID and not like answers, or different on every row and either first or text."""
     cells = np.asarray(column.array[:100]).tolist()
-    if _ID_NAME.fullmatch(name.casefold()):
+    if sounds_like_id(name):
         return len(cells) <= 2 or not set(map(token, cells)) <= {"0", "1", ""}
     if len({cell for cell in cells if cell is pd.NA or cell == cell}) < 6:
         return False
@@ -65,11 +69,15 @@ def is_id(name: str, column: pd.Series, is_first: bool) -> bool:
     return len(set(head)) == len(head) and (textual or numbered) and column.dropna().is_unique
 
 
+def names_of(table: pd.DataFrame) -> list[str]:
+    if isinstance(table.columns, pd.RangeIndex):
+        return [f"item{number + 1}" for number in range(table.shape[1])]
+    return [label(name) for name in table.columns.tolist()]
+
+
 def named(table: pd.DataFrame) -> pd.DataFrame:
     """With a name for every column, and without the empty, nameless ones that stray separators leave."""
-    if isinstance(table.columns, pd.RangeIndex):
-        return table.set_axis([f"item{number + 1}" for number in range(table.shape[1])], axis=1)
-    names = [label(name) for name in table.columns]
+    names = names_of(table)
     table = table.set_axis([name or f"column{number}" for number, name in enumerate(names, 1)], axis=1)
     kept = [bool(name) or table.iloc[:, place].notna().any() for place, name in enumerate(names)]
     return table if all(kept) else table.loc[:, kept]

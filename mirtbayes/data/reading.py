@@ -9,15 +9,17 @@ import numpy as np
 import pandas as pd
 
 from mirtbayes.data import columns as roles
+from mirtbayes.data.counting import distinct_rows
 from mirtbayes.data.errors import DataError, listed, require_choice
 from mirtbayes.data.keys import resolve_key
-from mirtbayes.data.limits import check_size
-from mirtbayes.data.responses import Finding, Responses, distinct_rows
+from mirtbayes.data.limits import MAX_ITEMS, check_size
+from mirtbayes.data.responses import Finding, Responses
 from mirtbayes.data.scoring import Scheme, likely_miskeyed
 from mirtbayes.data.sources import from_file, from_memory, is_path
-from mirtbayes.data.tokens import as_list, label, token, tokenise
+from mirtbayes.data.tokens import as_list, as_scores, label, token, tokenise
 
 _COUNT_NAME = re.compile(r"n|counts?|freq|frequency")
+_SMALL = 100_000  # cells
 
 
 def read_responses(
@@ -82,6 +84,9 @@ def read_responses(
         table = from_memory(source)
     if table.empty:
         raise DataError("The table is empty. It needs a row for each person and a column for each item.")
+    options = items, drop, key, key_row, missing, omit, cut, weights, person, long
+    if not is_path(source) and all(option is None for option in options) and (scored := _already_scored(table)):
+        return scored
     hint = as_list(table.attrs.get("hint"))
     table = roles.named(table)
     weight_column = roles.select(list(table), weights, "weights")[0] if isinstance(weights, str) else None
@@ -134,6 +139,19 @@ def read_responses(
     )
 
 
+def _already_scored(table: pd.DataFrame) -> Responses | None:
+    """A small table of nothing but items and their scores, taken whole: by columns it costs more than its fit."""
+    n_rows, n_columns = table.shape
+    if n_rows * n_columns > _SMALL or n_columns > MAX_ITEMS or not isinstance(table.index, pd.RangeIndex):
+        return None
+    names = tuple(roles.names_of(table))
+    if len(set(names) - {""}) < n_columns or any(map(roles.sounds_like_id, names)):
+        return None
+    if (scores := as_scores(table.to_numpy())) is None:
+        return None
+    return Responses(np.ascontiguousarray(scores), names, table.index, np.ones(n_rows), names)
+
+
 def _key_row(persons: pd.Index, key_row: int | str | None, automatic: bool) -> int | None:
     if key_row is None and (not automatic or persons.dtype.kind in "iuf"):
         return None
@@ -154,7 +172,7 @@ def _weights(given: Any, kind: str | None, scores: np.ndarray) -> tuple[np.ndarr
     if len(column) != len(scores):
         raise DataError(f"There are {len(column)} weights for {len(scores)} rows.")
     numeric = column if column.dtype.kind in "iuf" else pd.to_numeric(column.map(token), errors="coerce")
-    weights = numeric.to_numpy(float, na_value=np.nan)
+    weights = numeric.to_numpy(float, copy=True, na_value=np.nan)
     if (bad := ~(np.isfinite(weights) & (weights >= 0))).any() or not weights.any():
         raise DataError(
             f"{name} holds {label(column.iloc[bad.argmax()])!r} on data row {bad.argmax() + 1}. "
@@ -169,7 +187,9 @@ def _weights(given: Any, kind: str | None, scores: np.ndarray) -> tuple[np.ndarr
         kind = "sampling"
     else:
         n_rows, n_items = scores.shape
-        pattern_table = 2 ** min(n_items, 40) <= 2 * n_rows and len(distinct_rows(scores == 1)[0]) == n_rows
+        pattern_table = (
+            2 ** min(n_items, 40) <= 2 * n_rows and len(distinct_rows((scores == 1).view(np.int8))[0]) == n_rows
+        )
         counts = pattern_table or weights.max() == 1 or _COUNT_NAME.fullmatch(str(column.name).casefold())
         kind = "frequency" if counts else "unknown"
     if kind == "frequency":

@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from mirtbayes.data import counting
 from mirtbayes.data.errors import DataError
 from mirtbayes.data.tokens import label
 
@@ -20,12 +21,6 @@ class Finding(NamedTuple):
     kind: str
     subject: str
     message: str
-
-
-class Collapsed(NamedTuple):
-    values: np.ndarray
-    weights: np.ndarray
-    pattern_of: np.ndarray  # each person's row
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +70,7 @@ class Responses:
             return self.persons.to_numpy()
         return np.array([label(person) for person in self.persons], str)
 
-    @property
+    @cached_property
     def size(self) -> float:
         """The N of every formula: the sum of the weights."""
         return float(self.weights.sum())
@@ -87,27 +82,28 @@ class Responses:
     @cached_property
     def tallies(self) -> np.ndarray:
         """Weighted numbers of wrong and of right answers, [2, item]."""
-        return np.array([np.einsum("i,ij->j", self.weights, self.values == score) for score in (0, 1)])
+        return counting.tallies(self.values, self.weights)
 
     @cached_property
     def pair_counts(self) -> np.ndarray:
-        return pair_counts(self.values, self.weights)
+        return counting.pair_counts(self.values, self.weights)
 
-    @property
+    @cached_property
+    def answered(self) -> np.ndarray:
+        """The weighted number of answers to each item."""
+        return self.tallies[0] + self.tallies[1]
+
+    @cached_property
     def proportion_correct(self) -> np.ndarray:
-        return self.tallies[1] / self.tallies.sum(axis=0)
+        return self.tallies[1] / self.answered
 
     @property
     def missing_share(self) -> float:
         return max(0.0, float(1 - self.tallies.sum() / (self.size * self.n_items)))
 
     @cached_property
-    def collapsed(self) -> Collapsed:
-        """Distinct patterns from low scores to high, in an order that ignores the input's."""
-        first, group = distinct_rows(np.hstack([self.values == 1, self.observed]))
-        distinct = self.values[first]
-        order = np.argsort(np.einsum("ij,j->i", distinct, np.exp(self.proportion_correct / 10)), kind="stable")
-        return Collapsed(distinct[order], np.bincount(group, self.weights)[order], np.argsort(order)[group])
+    def collapsed(self) -> counting.Collapsed:
+        return counting.collapse(self.values, self.weights, self.proportion_correct)
 
     def take(self, persons: np.ndarray | slice = slice(None), items: np.ndarray | slice = slice(None)) -> Self:
         kept = np.arange(self.n_items)[items]
@@ -162,35 +158,11 @@ class Responses:
             return numbers[pd.Index(self.columns).get_indexer(self.items)]
         if numbers.shape not in ((), (self.n_items,)):
             raise DataError(f"{name} has {numbers.size} values for {len(self.columns)} items. Give one, or one each.")
-        return np.broadcast_to(numbers, self.n_items).copy()
-
-
-def pair_counts(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Every pair's weighted 2x2 table: [answer to i, answer to j, i, j]."""
-    n_items = values.shape[1]
-    complete, unweighted = values.min() >= 0, (weights == 1).all()
-    products = np.zeros((n_items * (2 - complete),) * 2)
-    for first in range(0, len(values), 8192):
-        block = values[first : first + 8192]
-        flags = block == 0 if complete else np.hstack([block == 0, block == 1])
-        flags = flags.astype(np.float32) if unweighted else flags * np.sqrt(weights[first : first + 8192, None])
-        products += flags.T @ flags
-    if not complete:
-        return products.reshape(2, n_items, 2, n_items).transpose(0, 2, 1, 3)
-    only_first = np.diag(products)[:, None] - products
-    neither = weights.sum() - products - only_first - only_first.T
-    return np.maximum([[products, only_first], [only_first.T, neither]], 0)
-
-
-def distinct_rows(flags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Where each distinct row of a boolean matrix first stands, and each row's group."""
-    packed = np.ascontiguousarray(np.packbits(flags, axis=1))
-    _, first, group = np.unique(packed.view(f"S{packed.shape[1]}")[:, 0], return_index=True, return_inverse=True)
-    return first, group
+        return np.full(self.n_items, numbers)
 
 
 def fixed_guessing(responses: Responses, guessing: object) -> np.ndarray:
     values = responses.per_item("guessing", guessing)
-    if not ((values >= 0) & (values < 1)).all():
+    if not all(0 <= value < 1 for value in values.tolist()):
         raise DataError("guessing must be at least 0 and below 1: .25 for four options, say.")
     return values

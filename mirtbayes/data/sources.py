@@ -22,7 +22,7 @@ def is_path(source: Any) -> bool:
 
 
 def from_memory(source: Any) -> pd.DataFrame:
-    if hasattr(source, "to_pandas"):  # Polars, Arrow and xarray
+    if not isinstance(source, pd.DataFrame) and hasattr(source, "to_pandas"):  # Polars, Arrow and xarray
         items_first = str(next(iter(getattr(source, "dims", ())), "")).lower().startswith("item")
         source = (source.T if items_first and hasattr(source, "T") else source).to_pandas()
     if isinstance(source, pd.DataFrame):

@@ -45,14 +45,22 @@ def as_list(values: Any) -> list[Any]:
     return list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
 
 
+def as_scores(cells: np.ndarray) -> np.ndarray | None:
+    """1, 0 and -1 for missing, if the cells are numbers that are all 1, 0 or NaN."""
+    if cells.dtype.kind not in "iuf":
+        return None
+    right = cells == 1
+    known = right | (cells == 0)
+    if known.all():
+        return right.view(np.int8)
+    return right.view(np.int8) - ~known if np.isnan(cells[~known]).all() else None
+
+
 def tokenise(column: pd.Series) -> tuple[np.ndarray, list[str]]:
     """Each cell's index into the column's tokens, which may repeat. The last token is BLANK."""
-    if column.dtype.kind in "iuf" and isinstance(column.dtype, np.dtype):
-        # Right, wrong and missing is the usual column, and needs no hashing.
-        numbers = column.to_numpy()
-        right, wrong = numbers == 1, numbers == 0
-        known = right | wrong
-        if right.any() and wrong.any() and (known.all() or np.isnan(numbers[~known]).all()):
-            return right.view(np.int8) - (~known).view(np.int8), ["0", "1", BLANK]
+    # Right, wrong and missing is the usual column, and needs no hashing.
+    scores = as_scores(column.to_numpy()) if isinstance(column.dtype, np.dtype) else None
+    if scores is not None and scores.max() == 1 and not scores.all():
+        return scores, ["0", "1", BLANK]
     codes, distinct = pd.factorize(column)
     return codes, [*map(token, distinct), BLANK]

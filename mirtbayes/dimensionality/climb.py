@@ -10,7 +10,6 @@ from mirtbayes.dimensionality import bootstrap, regression
 from mirtbayes.dimensionality.conditions import conditions
 from mirtbayes.dimensionality.settings import Settings
 from mirtbayes.dimensionality.statistics import independence_loglik, rlr
-from mirtbayes.families.builtin import Logistic
 from mirtbayes.families.curves import Curves, compensatory
 from mirtbayes.families.flexible import Flexible
 from mirtbayes.inference.fit import Fit
@@ -109,7 +108,7 @@ class Climb:
     def _test(self, k: int) -> Test:
         spec, settings, null = self.ladder.spec, self.settings, self.fit(k)
         gain = 2 * (self.fit(k + 1).loglik - null.loglik)
-        is_standard = type(spec.family) is Logistic and not spec.priors
+        is_standard = spec.is_standard
         if settings.bound == "regression" and not is_standard:
             raise DataError(
                 "The regression bound is calibrated for the logistic family and its own priors. Use bound='auto'."

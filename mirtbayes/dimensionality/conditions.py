@@ -6,7 +6,7 @@ from mirtbayes.classical.rotation import find_rotation, to_loadings
 from mirtbayes.families.curves import NORMAL_METRIC, compensatory
 from mirtbayes.inference.objective import Values
 from mirtbayes.inference.specification import Specification
-from mirtbayes.likelihood.rules import posterior_precision
+from mirtbayes.likelihood.precision import posterior_precision
 
 
 def conditions(spec: Specification, values: Values) -> dict[str, float]:

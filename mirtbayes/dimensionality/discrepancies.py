@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mirtbayes.data.responses import pair_counts
+from mirtbayes.data.counting import pair_counts
 
 
 def residual_measures(values: np.ndarray, probabilities: np.ndarray, weights: np.ndarray) -> dict[str, np.ndarray]:

@@ -3,7 +3,8 @@
 import numpy as np
 from scipy import special
 
-from mirtbayes.data.responses import Responses, distinct_rows
+from mirtbayes.data.counting import distinct_rows
+from mirtbayes.data.responses import Responses
 
 
 def independence_loglik(responses: Responses) -> float:
@@ -24,7 +25,7 @@ def rlr(loglik: np.ndarray | float, g2_diff: np.ndarray | float, independence: f
 def saturated(responses: Responses) -> tuple[float, float]:
     """The log-likelihood and free cells of the model that fits each missingness pattern's table exactly."""
     values, weights, _ = responses.collapsed
-    first, group = distinct_rows(values >= 0)
+    first, group = distinct_rows((values >= 0).view(np.int8))
     loglik = special.xlogy(weights, weights / np.bincount(group, weights)[group]).sum()
     with np.errstate(over="ignore"):
         return float(loglik), float((np.exp2((values[first] >= 0).sum(axis=1)) - 1).sum())

@@ -31,14 +31,20 @@ class Curves:
 class LogisticCurves(Curves):
     """Compensatory logistic items, which have kernels of their own."""
 
-    slopes: np.ndarray
-    intercepts: np.ndarray
+    items: np.ndarray
+
+
+def logistic_items(slopes: np.ndarray, intercepts: np.ndarray, guessing: np.ndarray) -> np.ndarray:
+    """A row for each item: its slopes, then its intercept, then its guessing."""
+    items = np.empty((len(slopes), slopes.shape[1] + 2))
+    items[:, :-2], items[:, -2], items[:, -1] = slopes, intercepts, guessing
+    return items
 
 
 def compensatory(slopes: np.ndarray, intercepts: np.ndarray, guessing: np.ndarray, link: str = "logit") -> Curves:
     knowing = partial(_linked, link, slopes, intercepts)
     if link == "logit":
-        return LogisticCurves(knowing, guessing, slopes.shape[1], slopes, intercepts)
+        return LogisticCurves(knowing, guessing, slopes.shape[1], logistic_items(slopes, intercepts, guessing))
     return Curves(knowing, guessing, slopes.shape[1])
 
 

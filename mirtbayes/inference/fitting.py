@@ -8,9 +8,8 @@ import xarray as xr
 from mirtbayes.classical.rotation import principal_axes
 from mirtbayes.data.errors import DataError, require_choice
 from mirtbayes.inference.fit import Fit
-from mirtbayes.inference.ladder import Ladder
+from mirtbayes.inference.ladder import Ladder, objective_for
 from mirtbayes.inference.mode import Mode, allowed_error
-from mirtbayes.inference.objective import Objective
 from mirtbayes.inference.posterior import Posterior
 from mirtbayes.inference.samplers import SAMPLERS, Effort
 from mirtbayes.likelihood.integration import pointwise_loglik
@@ -34,7 +33,7 @@ def map_fit(ladder: Ladder, n_dims: int) -> Fit:
         n_dims,
         "map",
         values,
-        objective.program.dims,
+        objective.dims,
         mode.loglik,
         objective.n_params,
         mode.integration_error,
@@ -52,7 +51,7 @@ def with_posterior(fit: Fit, method: str, seed: int, effort: Effort) -> Fit:
         raise DataError("draws, tune and chains must each be at least 1.")
     if (effective := fit.responses.effective()) is not fit.responses:
         fit = map_fit(Ladder(fit.spec.on(effective)), fit.n_dims)
-    objective, patterns = Objective(fit.spec, fit.n_dims), fit.spec.patterns
+    objective, patterns = objective_for(fit.spec, fit.n_dims), fit.spec.patterns
     with quiet_blas():
         posterior = Posterior(objective, Mode(fit.values, fit.loglik, fit.converged, fit.integration_error, fit.level))
         sample = SAMPLERS[method](posterior, effort, np.random.default_rng(seed))

@@ -10,8 +10,14 @@ from mirtbayes.families.builtin import Logistic
 from mirtbayes.inference import starts
 from mirtbayes.inference.mode import Mode, Search
 from mirtbayes.inference.objective import Objective, Values
+from mirtbayes.inference.pymc_objective import PymcObjective
 from mirtbayes.inference.specification import Specification
+from mirtbayes.inference.standard_objective import StandardObjective
 from mirtbayes.runtime.threads import quiet_blas
+
+
+def objective_for(spec: Specification, n_dims: int) -> Objective:
+    return (StandardObjective if spec.is_standard else PymcObjective)(spec, n_dims)
 
 
 class Ladder:
@@ -29,7 +35,7 @@ class Ladder:
     def search(self, n_dims: int) -> Search:
         if n_dims not in self._searches:
             with quiet_blas():
-                self._searches[n_dims] = Search(Objective(self.spec, n_dims), self._start(n_dims))
+                self._searches[n_dims] = Search(objective_for(self.spec, n_dims), self._start(n_dims))
         return self._searches[n_dims]
 
     @property

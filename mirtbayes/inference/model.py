@@ -17,7 +17,8 @@ from mirtbayes.families.base import Compensatory, Parameter
 from mirtbayes.inference.program import DATA_NAMES, Program, data_arrays
 from mirtbayes.inference.specification import Specification
 from mirtbayes.likelihood.ops import MarginalLoglik
-from mirtbayes.likelihood.rules import AUTOMATIC, Rule, node_abilities
+from mirtbayes.likelihood.rules import AUTOMATIC, Rule
+from mirtbayes.likelihood.tables import node_abilities
 
 # For functions that are called too seldom to repay a compilation.
 _INTERPRETED = pytensor.compile.Mode("py", "fast_compile")
@@ -113,7 +114,7 @@ def compile_program(spec: Specification, n_dims: int) -> Program:
     tabulated = not isinstance(spec.family, Compensatory)
     return Program(
         free_names=[rv.name for rv in free],
-        unchanged=[rv.name for rv in free if transforms[rv] is None],
+        unchanged={rv.name for rv in free if transforms[rv] is None},
         own_names=list(own),
         dims={rv.name: tuple(model.named_vars_to_dims.get(rv.name) or ()) for rv in named},
         length_names=list(model.dim_lengths),

@@ -15,7 +15,8 @@ from mirtbayes.classical.rotation import procrustes
 from mirtbayes.inference.mode import Mode, allowed_error, confirm
 from mirtbayes.inference.objective import Evaluation, Objective, Values
 from mirtbayes.likelihood.integration import pointwise_loglik
-from mirtbayes.likelihood.rules import TOP_LEVEL, choose_rule, precision_to_resolve
+from mirtbayes.likelihood.precision import precision_to_resolve
+from mirtbayes.likelihood.rules import TOP_LEVEL, choose_rule
 from mirtbayes.runtime.threads import thread_map
 
 _STEP = 0.02

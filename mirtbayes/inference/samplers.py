@@ -8,6 +8,7 @@ import numpy as np
 
 from mirtbayes.inference.objective import Evaluation
 from mirtbayes.inference.posterior import Posterior, Sample
+from mirtbayes.inference.preconditioner import Preconditioner
 from mirtbayes.inference.quasi_newton import Ascent
 from mirtbayes.runtime.progress import progress_bar
 from mirtbayes.runtime.threads import n_threads, single_thread, thread_map
@@ -46,10 +47,9 @@ def advi(posterior: Posterior, effort: Effort, rng: np.random.Generator) -> Samp
             np.mean(values) + log_scale.sum(), np.append(np.mean(gradients, axis=0), by_log_scale), np.empty(0)
         )
 
-    ascent = Ascent(np.zeros(2 * posterior.size), lambda x, vector: vector)
+    ascent = Ascent(np.zeros(2 * posterior.size))
     ascent.aim_at(elbo, noise=0.5 if posterior.rule.n_points else 0.005)
-    scales = np.repeat([1.0, 0.5], posterior.size)
-    converged = ascent.run(lambda gradient: scales * gradient, tolerance=0.02, n_steps=100)
+    converged = ascent.run(Preconditioner(np.repeat([1.0, 0.5], posterior.size)), tolerance=0.02, n_steps=100)
     mean, log_scale = np.split(ascent.x, 2)
     return Sample(mean + np.exp(log_scale) * rng.standard_normal((1, effort.draws, posterior.size)), mean, converged)
 

@@ -11,7 +11,7 @@ from mirtbayes.classical.rotation import n_slopes
 from mirtbayes.data.errors import DataError, require_choice
 from mirtbayes.data.responses import Responses, fixed_guessing
 from mirtbayes.families.base import Family
-from mirtbayes.families.builtin import as_family
+from mirtbayes.families.builtin import Logistic, as_family
 from mirtbayes.likelihood.patterns import Patterns, encode
 
 MAX_DIMS = 10
@@ -30,6 +30,11 @@ class Specification:
     @cached_property
     def patterns(self) -> Patterns:
         return encode(*self.responses.collapsed[:2])
+
+    @property
+    def is_standard(self) -> bool:
+        """The logistic family under its own priors."""
+        return type(self.family) is Logistic and not self.priors
 
     @property
     def guessing_kind(self) -> str:
@@ -58,8 +63,8 @@ class Specification:
         n_items = self.responses.n_items
         n_pairs = n_items * (n_items - 1) // 2
         spare_cells = 2 ** min(n_items, 20) - 1 - n_items * (1 + self.estimates_guessing)
-        fitting = [k for k in range(1, min(MAX_DIMS, n_items) + 1) if n_slopes(n_items, k) <= min(n_pairs, spare_cells)]
-        return max(fitting, default=0)
+        room = min(n_pairs, spare_cells)
+        return next((k for k in range(min(MAX_DIMS, n_items), 0, -1) if n_slopes(n_items, k) <= room), 0)
 
     def check_dims(self, n_dims: int | None) -> int:
         fixed, n_items = self.family.n_dims, self.responses.n_items

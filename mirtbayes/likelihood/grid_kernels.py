@@ -49,7 +49,7 @@ def marginals(table: np.ndarray, log_weights: np.ndarray, block: Patterns) -> tu
             peak = peaks[tile, person] = lanes.largest(joint)
             if peak > top[person] + _NEGLIGIBLE:
                 if peak > top[person]:
-                    mass[person] *= np.exp(np.float64(top[person]) - peak)
+                    mass[person] *= np.exp(np.float64(top[person]) - peak) if tile else 0
                     top[person] = peak
                 mass[person] += lanes.total(lanes.exp(joint - top[person]))
     for person in range(n_persons):

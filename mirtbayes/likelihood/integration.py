@@ -1,6 +1,7 @@
 """The one likelihood interface: curves, patterns and a rule in; values, gradients or abilities out."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -9,10 +10,11 @@ from mirtbayes.likelihood import grid_kernels, logistic_kernels, personal_kernel
 from mirtbayes.likelihood.lanes import WIDTH
 from mirtbayes.likelihood.moments import Abilities, blank_summary, read_summary
 from mirtbayes.likelihood.patterns import BLOCK, Patterns
-from mirtbayes.likelihood.rules import Rule, choose_rule, node_abilities, personal_points
+from mirtbayes.likelihood.rules import Rule, choose_rule, personal_points
+from mirtbayes.likelihood.small_matrices import dot
+from mirtbayes.likelihood.tables import SMALLEST_PROBABILITY, log_table, table_of
 from mirtbayes.runtime.threads import heed_cancellation, n_threads, thread_map
 
-SMALLEST_PROBABILITY = 1e-15
 _AUTOMATIC_LEVEL = 2
 _NO_SUMMARY = np.empty((0, 0, 0))
 _WORTH_A_THREAD = 1_500_000  # persons times nodes
@@ -30,60 +32,40 @@ def abilities(curves: Curves, patterns: Patterns, rule: Rule, rng: np.random.Gen
     return read_summary(summary)
 
 
-def evaluate(logistic: bool, model: np.ndarray, *data: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """What `MarginalLoglik` computes."""
-    n_fields = len(Patterns._fields)
-    patterns, rule = Patterns(*data[:n_fields]), Rule(*data[n_fields:])
-    if not np.abs(model).max() < 1e6:  # a sampler's wild step, or NaN
-        return np.array(-np.inf), np.zeros(model.shape), np.full(len(patterns.weights), -np.inf)
-    if not (rule.n_points or len(rule.nodes)):
+def evaluate(logistic: bool, model: np.ndarray, patterns: Patterns, rule: Rule) -> tuple[float, np.ndarray, np.ndarray]:
+    """The log-likelihood, its gradient by `model`, and each pattern's own value.
+
+    `model` is [item, slopes + intercept + guessing] when `logistic`, else probabilities [node, item].
+    """
+    if not dot(model.ravel(), model.ravel()) < 1e12:  # a sampler's wild step, or NaN
+        return -np.inf, np.zeros(model.shape), np.full(len(patterns.weights), -np.inf)
+    if not (len(rule.nodes) or rule.n_points):
         rule = choose_rule(compensatory(model[:, :-2], model[:, -2], model[:, -1]), patterns, _AUTOMATIC_LEVEL)
     pointwise, gradient = (_logistic_gradient if logistic else _table_gradient)(model, patterns, rule)
-    return (np.array(np.einsum("i,i", pointwise, patterns.weights)), np.ascontiguousarray(gradient, float), pointwise)
+    return dot(pointwise, patterns.weights), gradient, pointwise
 
 
-def _logistic_gradient(items: np.ndarray, patterns: Patterns, rule: Rule) -> tuple[np.ndarray, np.ndarray]:
+def _logistic_gradient(model: np.ndarray, patterns: Patterns, rule: Rule) -> tuple[np.ndarray, np.ndarray]:
     """Pointwise log-likelihoods, and their weighted sum's gradient by [slopes, intercept, guessing]."""
-    items = _single(items)
-    if rule.n_points:
-        loglik, sums = _on_points(items, patterns, rule, True, _NO_SUMMARY)
-    else:
-        table = logistic_kernels.tabulate(items, rule.nodes)
-        loglik, sums = _count(
-            table, patterns, rule, lambda counts: logistic_kernels.pull_back(items, rule.nodes, counts)
-        )
-    return loglik, sums.sum(axis=1, dtype=float).reshape(items.shape)
+    items = logistic_kernels.single(np.ascontiguousarray(model))
+    if not len(rule.nodes):
+        return _on_points(items, patterns, rule, True, _NO_SUMMARY)
+    table = logistic_kernels.tabulate(items, rule.nodes)
+    return _count(table, patterns, rule, partial(logistic_kernels.pull_back, items, rule.nodes))
 
 
 def _table_gradient(probabilities: np.ndarray, patterns: Patterns, rule: Rule) -> tuple[np.ndarray, np.ndarray]:
     """The same by a table of probabilities [node, item]."""
     right = np.clip(probabilities, SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
-    loglik, counts = _count(_tile(right), patterns, rule, lambda counts: counts)
+    loglik, counts = _count(table_of(right), patterns, rule, lambda counts: counts)
     counts = counts.reshape(-1, right.shape[1], 2, WIDTH).transpose(2, 0, 3, 1).reshape(2, *right.shape)
-    return loglik, counts[1] / right - counts[0] / (1 - right)
-
-
-def _single(items: np.ndarray) -> np.ndarray:
-    items = np.array(items, np.float32, order="C")
-    items[:, -1] = np.minimum(items[:, -1], 0.9999)  # 1 would round a wrong answer's chance to 0
-    return items
-
-
-def _tile(probabilities: np.ndarray) -> np.ndarray:
-    right = probabilities.reshape(-1, WIDTH, probabilities.shape[1]).swapaxes(1, 2)
-    table = np.empty((*right.shape[:2], 2, WIDTH), np.float32)
-    table[:, :, 0], table[:, :, 1] = 1 - right, right
-    return np.log(np.maximum(table, SMALLEST_PROBABILITY, out=table), out=table).reshape(-1, WIDTH)
+    return loglik, np.ascontiguousarray(counts[1] / right - counts[0] / (1 - right))
 
 
 def _integrate(curves: Curves, patterns: Patterns, rule: Rule, summary: np.ndarray) -> np.ndarray:
-    if isinstance(curves, LogisticCurves):
-        items = _single(np.column_stack([curves.slopes, curves.intercepts, curves.guessing]))
-        if rule.n_points:
-            return _on_points(items, patterns, rule, False, summary)[0]
-        table = logistic_kernels.tabulate(items, rule.nodes)
-    else:
-        table = _tile(curves(node_abilities(rule.nodes, curves.n_dims).astype(float)))
+    if isinstance(curves, LogisticCurves) and rule.n_points:
+        return _on_points(logistic_kernels.single(curves.items), patterns, rule, False, summary)[0]
+    table = log_table(curves, rule.nodes)
 
     def work(block: Patterns, span: slice) -> tuple[np.ndarray, np.ndarray]:
         loglik, peaks = grid_kernels.marginals(table, rule.log_weights, block)
@@ -121,6 +103,9 @@ def _over_blocks(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Join the blocks' first results and add up their second. Blocks bound memory and the wait for Ctrl-C."""
     n_patterns = len(patterns.weights)
+    if n_patterns <= BLOCK and n_patterns * effort < _WORTH_A_THREAD:
+        heed_cancellation()
+        return work(patterns, slice(0, n_patterns))
     threads = max(1, min(n_threads(), n_patterns * effort // _WORTH_A_THREAD))
     n_blocks = max(n_patterns / BLOCK, n_patterns * effort / 1e9)
     size = -(-n_patterns // (threads * int(np.ceil(n_blocks / threads))))
@@ -131,8 +116,6 @@ def _over_blocks(
         span = slice(first, first + size)
         return work(Patterns(starts[first : first + size + 1], fragments, cells, weights[span], exposure), span)
 
-    if size >= n_patterns:
-        return run(0)
     pieces, total = [], np.zeros(())
     for piece, addend in (thread_map if threads > 1 else map)(run, range(0, n_patterns, size)):
         pieces.append(piece)

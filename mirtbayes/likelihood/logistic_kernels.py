@@ -10,6 +10,17 @@ from mirtbayes.likelihood.lanes import Lanes, add_to, allocate, load, spread, st
 from mirtbayes.runtime.compilation import helper, kernel
 
 
+@kernel
+def single(items: np.ndarray) -> np.ndarray:
+    """In the precision that these kernels take."""
+    narrow = np.empty(items.shape, np.float32)
+    for item in range(len(items)):
+        for column in range(items.shape[1]):
+            narrow[item, column] = items[item, column]
+        narrow[item, -1] = min(items[item, -1], 0.9999)  # 1 would round a wrong answer's chance to 0
+    return narrow
+
+
 @helper
 def logistic(logit: Lanes) -> tuple[Lanes, Lanes]:
     """The logistic curve and its complement, each without cancellation."""
@@ -53,6 +64,16 @@ def add_gradient(
 
 
 @kernel
+def folded(sums: np.ndarray, items: np.ndarray) -> np.ndarray:
+    """What `add_gradient` has gathered, summed over the lanes."""
+    gradient = np.zeros(items.size)
+    for row in range(len(sums)):
+        for lane in range(lanes.WIDTH):
+            gradient[row] += sums[row, lane]
+    return gradient.reshape(items.shape)
+
+
+@kernel
 def tabulate(items: np.ndarray, nodes: np.ndarray) -> np.ndarray:
     n_items, n_tiles = len(items), len(nodes) // (items.shape[1] - 2)
     table = allocate(n_tiles * 2 * n_items)
@@ -67,7 +88,7 @@ def tabulate(items: np.ndarray, nodes: np.ndarray) -> np.ndarray:
 
 @kernel
 def pull_back(items: np.ndarray, nodes: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """From expected counts to the gradient by `items`, one row a parameter, still spread over lanes."""
+    """From expected counts to the gradient by `items`."""
     n_items, n_dims = len(items), items.shape[1] - 2
     sums = allocate(items.size)
     sums[:] = 0
@@ -81,4 +102,4 @@ def pull_back(items: np.ndarray, nodes: np.ndarray, counts: np.ndarray) -> np.nd
                 by_logit += count * logit_score
                 by_guessing += count * guessing_score
             add_gradient(sums, item, by_logit, by_guessing, nodes, tile, n_dims)
-    return sums
+    return folded(sums, items)

@@ -13,12 +13,18 @@ from pytensor.graph.op import Op
 from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_default_op_cache_key
 
 from mirtbayes.likelihood.integration import evaluate
+from mirtbayes.likelihood.patterns import Patterns
+from mirtbayes.likelihood.rules import Rule
+
+
+def _evaluate(logistic: bool, model: np.ndarray, *data: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+    n_fields = len(Patterns._fields)
+    return evaluate(logistic, model, Patterns(*data[:n_fields]), Rule(*data[n_fields:]))
 
 
 class MarginalLoglik(Op):
-    """(model, *patterns, *rule) -> (total, its gradient by `model`, pointwise values).
+    """`integration.evaluate`, from (model, *patterns, *rule).
 
-    `model` is [item, slopes + intercept + guessing] when `logistic`, else probabilities [node, item].
     The gradient is an output, so a value and its gradient take one pass.
     """
 
@@ -32,8 +38,8 @@ class MarginalLoglik(Op):
         return Apply(self, inputs, [pt.dscalar(), pt.dmatrix(), pt.dvector()])
 
     def perform(self, node: Apply, inputs: list[np.ndarray], outputs: list[list[Any]]) -> None:
-        for output, value in zip(outputs, evaluate(self.logistic, *inputs)):
-            output[0] = value
+        for output, value in zip(outputs, _evaluate(self.logistic, *inputs)):
+            output[0] = np.asarray(value)
 
     def connection_pattern(self, node: Apply) -> list[list[bool]]:
         return [[index == 0] * 3 for index in range(len(node.inputs))]
@@ -55,7 +61,7 @@ def _funcify(op: MarginalLoglik, node: Apply, **_: Any) -> tuple[Any, int]:
     @numba_njit
     def marginal_loglik(*inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         with numba.objmode(total="float64", gradient="float64[:, ::1]", pointwise="float64[::1]"):
-            total, gradient, pointwise = evaluate(logistic, *inputs)
+            total, gradient, pointwise = _evaluate(logistic, *inputs)
         return np.array(total), gradient, pointwise
 
     return marginal_loglik, zlib.crc32(inspect.getsource(inspect.getmodule(MarginalLoglik)).encode())  # type: ignore[arg-type]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mirtbayes.data.counting import tallies
 from mirtbayes.runtime.compilation import kernel
 
 BLOCK = 4096  # persons whose fragment sums are built together
@@ -25,25 +26,14 @@ class Patterns(NamedTuple):
 
 def encode(values: np.ndarray, weights: np.ndarray) -> Patterns:
     """`values` holds 0, 1 and -1 for missing."""
-    values = np.ascontiguousarray(values, np.int8)
+    values, weights = np.ascontiguousarray(values, np.int8), np.ascontiguousarray(weights, float)
     sample = np.ascontiguousarray(values[:: -(-len(values) // BLOCK)])
-
-    def cost(run_length: int) -> int:
-        _, fragments, cells = _cut(sample, run_length)
-        return len(fragments) + cells.size
-
-    starts, fragments, cells = _cut(values, min(_RUN_LENGTHS, key=cost))
-    weights = np.ascontiguousarray(weights, float)
-    return Patterns(starts, fragments, cells, weights, _exposure(values, weights))
-
-
-@kernel
-def _exposure(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    seen = np.zeros(values.shape[1])
-    for person in range(len(values)):
-        for item in range(values.shape[1]):
-            seen[item] += weights[person] * (values[person, item] >= 0)
-    return seen / weights.sum()
+    # Of lengths that give as many runs, the shortest has the fewest fragments.
+    lengths = {-(-values.shape[1] // length): length for length in reversed(_RUN_LENGTHS)}
+    cut = min((_cut(sample, length) for length in lengths.values()), key=lambda cut: len(cut[1]) + cut[2].size)
+    starts, fragments, cells = cut if len(sample) == len(values) else _cut(values, cut[2].shape[1])
+    counts = tallies(values, weights)
+    return Patterns(starts, fragments, cells, weights, (counts[0] + counts[1]) / weights.sum())
 
 
 @kernel
@@ -51,7 +41,7 @@ def _cut(values: np.ndarray, run_length: int) -> tuple[np.ndarray, np.ndarray, n
     n_persons, n_items = values.shape
     n_runs = -(-n_items // run_length)
     known = np.full((n_runs, 3**run_length), -1, np.int32)
-    cells = np.full((known.size, run_length), -1, np.int32)
+    cells = np.full((min(known.size, n_persons * n_runs), run_length), -1, np.int32)
     starts = np.zeros(n_persons + 1, np.int64)
     fragments = np.empty(n_persons * n_runs, np.int32)
     n_known = used = 0

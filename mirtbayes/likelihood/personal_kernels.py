@@ -7,38 +7,15 @@ import numpy as np
 
 from mirtbayes.likelihood import lanes
 from mirtbayes.likelihood.lanes import WIDTH, allocate, load, spread, store
-from mirtbayes.likelihood.logistic_kernels import add_gradient, chance, knowing, logistic, score
+from mirtbayes.likelihood.logistic_kernels import add_gradient, chance, folded, knowing, logistic, score
 from mirtbayes.likelihood.moments import record_abilities
 from mirtbayes.likelihood.patterns import Patterns
+from mirtbayes.likelihood.small_matrices import cholesky, solve
 from mirtbayes.runtime.compilation import helper, kernel
 
 _MOST_PILOTS, _PILOT_TILES, _MIRRORS = 4, 2, 3
 _LAPLACE_WORTH = 8.0  # in effective points, against the pilot's moments
 _HEAVIEST = 8.0  # a point's weight, in means of the others times the root of their number
-
-
-@helper
-def _cholesky(matrix: np.ndarray) -> None:
-    """In place, lower triangle. LAPACK's call overhead exceeds the work at this size."""
-    for m in range(len(matrix)):
-        for n in range(m + 1):
-            value = matrix[m, n]
-            for inner in range(n):
-                value -= matrix[m, inner] * matrix[n, inner]
-            matrix[m, n] = np.sqrt(max(value, 1e-12)) if m == n else value / matrix[n, n]
-
-
-@helper
-def _solve(factor: np.ndarray, vector: np.ndarray) -> None:
-    size = len(vector)
-    for m in range(size):
-        for n in range(m):
-            vector[m] -= factor[m, n] * vector[n]
-        vector[m] /= factor[m, m]
-    for m in range(size - 1, -1, -1):
-        for n in range(m + 1, size):
-            vector[m] -= factor[n, m] * vector[n]
-        vector[m] /= factor[m, m]
 
 
 @helper
@@ -79,8 +56,8 @@ def _laplace(across: np.ndarray, n_tiles: int, mode: np.ndarray, covariance: np.
                 step[m] += lanes.total(residual * load(across, first + m))
                 for n in range(m + 1):
                     information[m, n] += lanes.total(weight * load(across, first + m) * load(across, first + n))
-        _cholesky(information)
-        _solve(information, step)
+        cholesky(information)
+        solve(information, step)
         length = 0.0
         for m in range(n_dims):
             length += (step[m] * information[m, m]) ** 2
@@ -91,7 +68,7 @@ def _laplace(across: np.ndarray, n_tiles: int, mode: np.ndarray, covariance: np.
     for m in range(n_dims):
         covariance[m] = 0
         covariance[m, m] = 1
-        _solve(information, covariance[m])
+        solve(information, covariance[m])
 
 
 @helper
@@ -104,7 +81,7 @@ def _square_root(covariance: np.ndarray, points: np.ndarray, person: int, factor
     for m in range(n_dims):
         for n in range(n_dims):
             factor[m, n] = covariance[m, n] if n <= m else 0
-    _cholesky(factor)
+    cholesky(factor)
     log_volume = 0.0
     for m in range(n_dims):
         log_volume += np.log(factor[m, m])
@@ -184,7 +161,7 @@ def integrate(
     differentiate: bool,
     summary: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each person's log-likelihood and the gradient over lanes. Fills `summary` unless it is empty.
+    """Each person's log-likelihood and the gradient by `items`. Fills `summary` unless it is empty.
 
     `points` is [set, tile * (n_dims + 1), lane]: coordinates, then minus their log-density.
     """
@@ -258,4 +235,4 @@ def integrate(
                     known, unknown = knowing(items, item, nodes, tile)
                     by_logit, by_guessing = score(known, unknown, items[item, n_dims + 1], buffer[index] & 1)
                     add_gradient(sums, item, share * by_logit, share * by_guessing, nodes, tile, n_dims)
-    return loglik, sums
+    return loglik, folded(sums, items)

@@ -52,7 +52,7 @@ def _save_if_possible(entry: Any, *arguments: Any) -> None:
         _save(entry, *arguments)
 
 
-_CALLERS = ("mirtbayes.likelihood", "mirtbayes.inference", "mirtbayes.classical")
+_CALLERS = ("mirtbayes.data", "mirtbayes.likelihood", "mirtbayes.inference", "mirtbayes.classical")
 
 
 @cache

@@ -9,7 +9,7 @@ from functools import cache
 from threading import Event
 
 import joblib
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import LibController, ThreadpoolController
 
 _serial = ContextVar("serial", default=False)
 _cancelled: ContextVar[Event | None] = ContextVar("cancelled", default=None)
@@ -35,15 +35,21 @@ def single_thread() -> Iterator[None]:
 
 
 @cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
+def _blas_libraries() -> list[LibController]:
+    return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
 @contextmanager
 def quiet_blas() -> Iterator[None]:
     """Our matrices are small, and idle BLAS threads spin on the cores that the kernels need."""
-    with _blas().limit(limits=1):
+    busy = [(library, count) for library in _blas_libraries() if (count := library.num_threads) != 1]
+    for library, _ in busy:
+        library.set_num_threads(1)
+    try:
         yield
+    finally:
+        for library, count in busy:
+            library.set_num_threads(count)
 
 
 @cache
