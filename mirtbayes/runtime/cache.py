@@ -6,6 +6,7 @@ it can write to.
 """
 
 import atexit
+import hashlib
 import logging
 import os
 import shutil
@@ -52,12 +53,33 @@ def _save_if_possible(entry: Any, *arguments: Any) -> None:
         _save(entry, *arguments)
 
 
-_CALLERS = ("mirtbayes.data", "mirtbayes.likelihood", "mirtbayes.inference", "mirtbayes.classical")
+_CALLERS = (
+    "mirtbayes.data",
+    "mirtbayes.families",
+    "mirtbayes.likelihood",
+    "mirtbayes.inference",
+    "mirtbayes.classical",
+)
 
 
 @cache
 def _announce() -> None:
     logging.getLogger("mirtbayes").warning("Compiling. This happens once, and takes under a minute.")
+
+
+def enable(compiled: Any) -> None:
+    """Numba would look for changes only in the kernel's own file, and miss those to what it inlines."""
+    with suppress(RuntimeError):  # no folder can be written
+        compiled.enable_caching()
+        compiled._cache._cache_file._source_stamp = _kernels_digest()
+
+
+@cache
+def _kernels_digest() -> str:
+    sources = (path.read_bytes() for path in sorted(Path(__file__).parents[1].glob("*/*.py")))
+    return hashlib.sha256(
+        b"".join(source for source in sources if b"runtime.compilation" in source or b"njit" in source)
+    ).hexdigest()
 
 
 def harden() -> None:

@@ -1,7 +1,6 @@
 """How kernels are compiled."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 import numba
@@ -15,8 +14,7 @@ _OPTIONS = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz", "
 def kernel[F: Callable[..., Any]](function: F) -> F:
     """Callable from Python, releases the GIL, and is kept on disk."""
     compiled = numba.njit(function, nogil=True, **_OPTIONS)
-    with suppress(RuntimeError):  # no folder can be written
-        compiled.enable_caching()
+    cache.enable(compiled)
     return compiled
 
 
