@@ -124,6 +124,25 @@ def test_rotation_finds_simple_structure_from_any_axes(method, seed):
     np.testing.assert_allclose(rotation @ rotation.T, correlation, atol=0.03)
 
 
+@pytest.mark.parametrize(
+    ("method", "criterion"),
+    [
+        ("oblimin", lambda squares: (squares.sum(axis=1) ** 2 - (squares**2).sum(axis=1)).sum()),
+        ("geomin", lambda squares: stats.gmean(squares + 0.01, axis=1).sum()),
+    ],
+)
+def test_an_oblique_rotation_is_the_minimum_that_scipy_finds(method, criterion):
+    rng = np.random.default_rng(0)
+    loadings = (items(15, 3, 0.6)[0] + rng.normal(0, 0.1, (15, 3))) @ np.linalg.cholesky(0.4 + 0.6 * np.eye(3))
+
+    def value(rows):
+        rows = rows.reshape(3, 3)
+        return criterion((loadings @ np.linalg.inv(rows / np.linalg.norm(rows, axis=1, keepdims=True))) ** 2)
+
+    lowest = min(optimize.minimize(value, start).fun for start in rng.normal(size=(5, 9)))
+    assert value(find_rotation(loadings, method)) == pytest.approx(lowest, abs=1e-6)
+
+
 def test_a_solution_follows_the_definitions():
     fit = mb.fit(answers(12, 2, 5000), 2)
     slopes = fit.slopes.to_numpy()

@@ -1,23 +1,22 @@
-"""Factor rotation, on one loading matrix or a stack of posterior draws at once.
+"""Factor rotation of an estimate, and of its posterior draws.
 
 A rotation is the matrix T that takes uncorrelated abilities to factors: the pattern is loadings @ inv(T)
 and the factor correlations are T @ T.T.
 """
 
-from collections.abc import Callable
+from functools import cache
+from operator import itemgetter
 
 import numpy as np
 
+from mirtbayes.classical.rotation_kernels import OBLIQUE, oblique, varimax
 from mirtbayes.data.errors import DataError, require_choice
 from mirtbayes.families.curves import NORMAL_METRIC
 from mirtbayes.likelihood.small_matrices import eigen
 
-METHODS = ("none", "varimax", "promax", "oblimin", "geomin", "target")
+METHODS = ("none", "varimax", "promax", *OBLIQUE)
 _PROMAX_POWER = 4
-_GEOMIN_EPSILON = 0.01
 _N_STARTS = 12
-
-type Criterion = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 
 def n_slopes(n_items: int, n_dims: int) -> int:
@@ -40,7 +39,10 @@ def principal_axes(loadings: np.ndarray) -> np.ndarray:
 
 def procrustes(loadings: np.ndarray, target: np.ndarray) -> np.ndarray:
     """The orthogonal matrix that brings `loadings @ it` nearest to `target`."""
-    left, _, right = np.linalg.svd(loadings.mT @ target)
+    overlap = loadings.mT @ target
+    if overlap.shape[-1] == 1:
+        return np.copysign(1.0, overlap)
+    left, _, right = np.linalg.svd(overlap)
     return left @ right
 
 
@@ -55,102 +57,46 @@ def find_rotation(loadings: np.ndarray, method: str, target: np.ndarray | None =
     if method == "none" or n_dims == 1:
         return axes
     # Starts are relative to the principal axes, so the input's own rotation doesn't matter.
-    starts = np.linalg.qr(np.random.default_rng(0).standard_normal((_N_STARTS, n_dims, n_dims))).Q @ axes
-    rotations, values = _optimise(np.broadcast_to(loadings, (_N_STARTS, *loadings.shape)), starts, method, target)
-    rotation = rotations[np.argmin(values)]
-    pattern = loadings @ np.linalg.inv(rotation)
+    rotation = _best(loadings, _random_turns(n_dims) @ axes, method, target)
+    pattern = loadings.dot(np.linalg.inv(rotation))
     if target is not None:
         unsigned = ~np.nan_to_num(target).any(axis=0)
         return rotation * np.where(unsigned, _signs(pattern), 1)[:, None]
-    return (rotation * _signs(pattern)[:, None])[np.argsort(-(pattern**2).sum(axis=0), kind="stable")]
+    return (rotation * _signs(pattern)[:, None])[(-(pattern**2).sum(axis=0)).argsort(kind="stable")]
 
 
 def follow_rotation(draws: np.ndarray, rotation: np.ndarray, method: str, target: np.ndarray | None) -> np.ndarray:
     """Each aligned draw's own rotation. Starting from the estimate's keeps the factors' order and signs."""
-    starts = np.broadcast_to(rotation, (len(draws), *rotation.shape))
     if method == "none" or len(rotation) == 1:
-        return starts
-    if method == "promax":
-        starts = procrustes(starts.mT, np.eye(len(rotation)))
-    return _optimise(draws, starts, method, target)[0]
+        return np.broadcast_to(rotation, (len(draws), *rotation.shape))
+    start = procrustes(rotation.T, np.eye(len(rotation))) if method == "promax" else rotation
+    return np.array([_best(draw, np.ascontiguousarray(start[None]), method, target) for draw in draws])
 
 
 def _signs(pattern: np.ndarray) -> np.ndarray:
     return np.copysign(1.0, pattern.sum(axis=0))
 
 
-def _optimise(
-    loadings: np.ndarray, starts: np.ndarray, method: str, target: np.ndarray | None
-) -> tuple[np.ndarray, np.ndarray]:
-    if method in ("varimax", "promax"):
-        rotations, values = _varimax(loadings, starts)
-        return _promax(loadings, rotations) if method == "promax" else rotations, values
-    if target is not None:
-        return _oblique(loadings, starts, lambda pattern: _distance(pattern, target))
-    return _oblique(loadings, starts, _oblimin if method == "oblimin" else _geomin)
+@cache
+def _random_turns(n_dims: int) -> np.ndarray:
+    return np.linalg.qr(np.random.default_rng(0).standard_normal((_N_STARTS, n_dims, n_dims))).Q
 
 
-def _varimax(loadings: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """With Kaiser's normalisation."""
-    unit = loadings / (np.linalg.norm(loadings, axis=-1, keepdims=True) + 1e-12)
-    turn = starts.mT
-    for _ in range(500):
-        pattern = unit @ turn
-        squares = pattern * pattern
-        # The added multiple of the pattern makes every step an ascent; without it two clusters can cycle.
-        previous, turn = (turn, procrustes(unit, pattern * (squares - squares.mean(axis=1, keepdims=True) + 0.25)))
-        if np.abs(turn - previous).max() < 1e-7:
-            break
-    return turn.mT, -squares.var(axis=1).sum(axis=1)
+def _best(loadings: np.ndarray, starts: np.ndarray, method: str, target: np.ndarray | None) -> np.ndarray:
+    columns = np.array(loadings.T, float, order="C")
+    if method in OBLIQUE:
+        aim = columns if target is None else np.array(target.T, float, order="C")
+        found = [oblique(columns, start, OBLIQUE.index(method), aim) for start in starts]
+    else:
+        unit = columns / (np.sqrt((columns * columns).sum(axis=0)) + 1e-12)  # Kaiser's normalisation
+        found = [varimax(unit, start) for start in starts]
+    rotation = min(found, key=itemgetter(1))[0]
+    return _promax(columns, rotation) if method == "promax" else rotation
 
 
-def _promax(loadings: np.ndarray, varimax: np.ndarray) -> np.ndarray:
-    pattern = loadings @ varimax.mT
-    ridge = 1e-12 * np.eye(pattern.shape[-1])  # an empty axis stays as it is
-    sharpened = pattern.mT @ (pattern * np.abs(pattern) ** (_PROMAX_POWER - 1))
-    rotation = np.linalg.solve(sharpened + ridge, pattern.mT @ pattern + ridge) @ varimax
-    return rotation / np.linalg.norm(rotation, axis=-1, keepdims=True)
-
-
-def _oblique(loadings: np.ndarray, starts: np.ndarray, criterion: Criterion) -> tuple[np.ndarray, np.ndarray]:
-    """Jennrich's gradient projection, with a step size for each matrix."""
-
-    def assess(loadings: np.ndarray, rotation: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        inverse = np.linalg.inv(rotation)
-        pattern = loadings @ inverse
-        value, by_pattern = criterion(pattern)
-        gradient = -pattern.mT @ by_pattern @ inverse.mT
-        return value, gradient - rotation * (gradient * rotation).sum(axis=-1, keepdims=True)
-
-    rotations, steps = starts.copy(), np.full(len(starts), 0.1)
-    values, gradients = assess(loadings, rotations)
-    for _ in range(2000):
-        steepness = (gradients**2).sum(axis=(1, 2))
-        (active,) = np.nonzero((steepness > 1e-11) & (steps > 1e-9))
-        if not len(active):
-            break
-        trials = rotations[active] - steps[active, None, None] * gradients[active]
-        trials /= np.linalg.norm(trials, axis=-1, keepdims=True)
-        value, gradient = assess(loadings[active], trials)
-        better = value < values[active] - 0.3 * steps[active] * steepness[active]
-        moved = active[better]
-        rotations[moved], values[moved], gradients[moved] = trials[better], value[better], gradient[better]
-        steps[active] *= np.where(better, 1.5, 0.4)
-    return rotations, values
-
-
-def _oblimin(pattern: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    squares = pattern**2
-    others = squares.sum(axis=-1, keepdims=True) - squares
-    return (squares * others).sum(axis=(1, 2)) / 4, pattern * others
-
-
-def _geomin(pattern: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    squares = pattern**2 + _GEOMIN_EPSILON
-    means = np.exp(np.log(squares).mean(axis=-1, keepdims=True))
-    return means.sum(axis=(1, 2)), 2 / pattern.shape[-1] * pattern / squares * means
-
-
-def _distance(pattern: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    gaps = np.nan_to_num(pattern - target)  # NaN in the target leaves a loading free
-    return (gaps**2).sum(axis=(1, 2)), 2 * gaps
+def _promax(columns: np.ndarray, orthogonal: np.ndarray) -> np.ndarray:
+    pattern = orthogonal.dot(columns)
+    ridge = 1e-12 * np.eye(len(pattern))  # an empty axis stays as it is
+    sharpened = pattern.dot((pattern * np.abs(pattern) ** (_PROMAX_POWER - 1)).T)
+    rotation = np.linalg.solve(sharpened + ridge, pattern.dot(pattern.T) + ridge).dot(orthogonal)
+    return rotation / np.sqrt((rotation * rotation).sum(axis=1, keepdims=True))
