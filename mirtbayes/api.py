@@ -327,8 +327,7 @@ def simulate(
     >>> simulate([[1, 0], [0, 1], [1, 1]], 0, n_persons=100, correlation=0.5).shape
     (100, 3)
     """
-    answers = simulate_answers(slopes, intercepts, n_persons, guessing, correlation, link, seed)
-    return pd.DataFrame(answers.astype(int), columns=list(Responses.of(answers).items))
+    return simulate_answers(slopes, intercepts, n_persons, guessing, correlation, link, seed)
 
 
 def study(

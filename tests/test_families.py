@@ -9,6 +9,7 @@ from scipy import special
 from support import answers, items
 
 import mirtbayes as mb
+from mirtbayes.inference.program import program_for
 
 
 def test_normal_ogive_recovers_and_does_everything(tmp_path):
@@ -92,6 +93,27 @@ def test_confirmatory_recovery():
     assert 0.5 < low < 0.6 < high < 0.7
     with pytest.raises(mb.DataError, match="can't be rotated"):
         fit.rotate("varimax")
+
+
+def test_patterns_share_a_compilation_and_keep_their_own_zeros():
+    programs = set()
+    for n_items, seed in (8, 0), (8, 1), (11, 2):
+        table, pattern = answers(n_items, 2, 400), np.eye(2)[np.arange(n_items) % 2]
+        pattern[seed] = 1
+        fit = mb.fit(table, family=mb.Confirmatory(pattern))
+        np.testing.assert_array_equal(abs(fit.solution().slopes) > 1e-9, pattern)
+        curves = reference.logistic(fit.slopes.values, fit.intercepts.values)
+        assert fit.loglik == pytest.approx(reference.by_product_rule(table, curves, 2).sum(), abs=0.05)
+        programs.add(id(program_for(fit.spec, 2)))
+    assert len(programs) == 1
+
+
+def test_a_prior_may_hold_data_of_its_own():
+    def prior(name, dims):
+        return pm.Normal(name, pm.Data("earlier", np.linspace(0.5, 1.3, 5)), 0.005, dims=dims[0])
+
+    fit = mb.fit(mb.example(), priors={"intercepts": prior})
+    np.testing.assert_allclose(fit.intercepts, np.linspace(0.5, 1.3, 5), atol=0.01)
 
 
 def test_a_prior_can_be_changed_without_a_subclass():

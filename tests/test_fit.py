@@ -3,12 +3,15 @@ import pandas as pd
 import pymc as pm
 import pytest
 import reference
+import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import optimize
 from support import answers, items, peer_values, real_data
 
 import mirtbayes as mb
+from mirtbayes.data.labelled import dataset
+from mirtbayes.families.curves import Curves, compensatory
 from mirtbayes.inference import ladder, mode
 
 FLAT = dict.fromkeys(["slopes", "intercepts"], pm.Normal.dist(0, 1000))
@@ -163,6 +166,28 @@ def test_scores_match_quadrature_and_follow_the_rotation():
     np.testing.assert_allclose(scores["score"], weights @ factors, atol=0.01)
     np.testing.assert_allclose(scores["sd"], np.sqrt(weights @ factors**2 - (weights @ factors) ** 2), atol=0.01)
     np.testing.assert_allclose(scores["reliability"], 1 - (scores["sd"] ** 2).mean("person"), atol=0.02)
+
+
+@pytest.mark.parametrize("slope", [1.5, 500])
+def test_the_logistic_sampler_answers_as_the_general_one_does(slope):
+    curves = compensatory(*items(30, 2, slope), np.linspace(0, 0.3, 30))
+    abilities = np.random.default_rng(0).normal(size=(5000, 2))
+    expected = np.random.default_rng(1).random((5000, 30)) < reference.logistic(*items(30, 2, slope), curves.guessing)(
+        abilities
+    )
+    for sampler in curves, Curves(curves.knowing, curves.guessing, 2):
+        np.testing.assert_array_equal(sampler.sample(abilities, np.random.default_rng(1)), expected)
+
+
+def test_labelled_arrays_are_what_xarray_would_build():
+    arrays = {"a": (("item", "dim"), np.ones((2, 3))), "b": ((), np.array(2.0))}
+    labels = {"item": ("x", "y"), "dim": range(1, 4)}
+    found, expected = (
+        dataset(arrays, labels | {"unused": [1]}),
+        xr.Dataset(arrays, {"item": ["x", "y"], "dim": [1, 2, 3]}),
+    )
+    xr.testing.assert_identical(found, expected)
+    xr.testing.assert_identical(found.sel(item="y") + found, expected.sel(item="y") + expected)
 
 
 def test_simulation_follows_the_closed_form():

@@ -70,7 +70,7 @@ def test_nuts_matches_a_sampler_that_keeps_the_rotation():
 
 def test_laplace_uses_the_true_hessian():
     table = answers(5, 1, 800)
-    fit = mb.fit(table, method="laplace", draws=20_000)
+    fit = mb.fit(table, method="laplace")
     x, steps = np.append(fit.slopes, fit.intercepts), 1e-3 * np.eye(10)
 
     def value(x):
@@ -84,7 +84,7 @@ def test_laplace_uses_the_true_hessian():
     ]
     errors = fit.standard_errors
     np.testing.assert_allclose(
-        np.append(errors["slopes"], errors["intercepts"]), np.sqrt(np.diag(-np.linalg.inv(hessian))), rtol=0.02
+        np.append(errors["slopes"], errors["intercepts"]), np.sqrt(np.diag(-np.linalg.inv(hessian))), rtol=0.002
     )
 
 

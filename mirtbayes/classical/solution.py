@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,13 @@ import xarray as xr
 
 from mirtbayes.classical.rotation import find_rotation, follow_rotation, to_loadings
 from mirtbayes.data.errors import require_choice
+from mirtbayes.data.labelled import Arrays, dataset
 from mirtbayes.families.curves import NORMAL_METRIC
 
 METRICS = {"logistic": 1.0, "normal": NORMAL_METRIC}
 
 
-def _describe(
-    slopes: np.ndarray, intercepts: np.ndarray, rotation: np.ndarray, metric: str
-) -> dict[str, tuple[tuple[str, ...], np.ndarray]]:
+def _describe(slopes: np.ndarray, intercepts: np.ndarray, rotation: np.ndarray, metric: str) -> Arrays:
     """For one solution, or with leading axes of draws."""
     length = np.linalg.norm(slopes, axis=-1)
     scale, safe_length = np.hypot(NORMAL_METRIC, length), np.where(length > 0, length, np.nan)
@@ -35,7 +35,16 @@ def _describe(
     }
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
+class Draws:
+    """Aligned draws [chain, draw, ...] and, where the family sets the axes, each draw's."""
+
+    slopes: np.ndarray
+    intercepts: np.ndarray
+    axes: np.ndarray | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Solution:
     """A fit in rotated axes.
 
@@ -46,11 +55,39 @@ class Solution:
     method: str
     metric: str
     rotation: np.ndarray  # from uncorrelated abilities to these factors
-    estimates: xr.Dataset
-    posterior: xr.Dataset | None = None
+    _items: Sequence[str]
+    _factors: Sequence[Any]
+    _slopes: np.ndarray  # for uncorrelated abilities
+    _intercepts: np.ndarray
+    _draws: Draws | None
+
+    def __post_init__(self) -> None:
+        require_choice("metric", self.metric, METRICS)
+
+    @cached_property
+    def estimates(self) -> xr.Dataset:
+        return dataset(_describe(self._slopes, self._intercepts, self.rotation, self.metric), self._labels)
+
+    @cached_property
+    def posterior(self) -> xr.Dataset | None:
+        if (draws := self._draws) is None:
+            return None
+        n_chains, n_draws = draws.slopes.shape[:2]
+        axes = np.broadcast_to(
+            self.rotation if draws.axes is None else draws.axes, (n_chains, n_draws, *self.rotation.shape)
+        )
+        described = _describe(draws.slopes, draws.intercepts, axes, self.metric)
+        return dataset(
+            {name: (("chain", "draw", *dims), array) for name, (dims, array) in described.items()},
+            self._labels | {"chain": np.arange(n_chains), "draw": np.arange(n_draws)},
+        )
+
+    @property
+    def _labels(self) -> dict[str, Any]:
+        return {"item": self._items, "dim": self._factors, "other_dim": self._factors}
 
     def __getattr__(self, name: str) -> xr.DataArray:
-        if name != "estimates" and name in self.estimates:
+        if name != "estimates" and not name.startswith("_") and name in self.estimates:
             return self.estimates[name]
         raise AttributeError(f"A solution has no {name!r}.")
 
@@ -78,15 +115,6 @@ class Solution:
         return f"Loadings (rotation: {self.method})\n{loadings}\n\nFactor correlations\n{correlation}"
 
 
-@dataclass(frozen=True)
-class Draws:
-    """Aligned draws [chain, draw, ...] and, where the family sets the axes, each draw's."""
-
-    slopes: np.ndarray
-    intercepts: np.ndarray
-    axes: np.ndarray | None = None
-
-
 def rotated_solution(
     items: Sequence[str],
     slopes: np.ndarray,
@@ -104,28 +132,4 @@ def rotated_solution(
         stack = to_loadings(draws.slopes).reshape(-1, *slopes.shape)
         axes = follow_rotation(stack, rotation, method, target).reshape(*draws.slopes.shape[:2], *rotation.shape)
         draws = Draws(draws.slopes, draws.intercepts, axes)
-    return solution_in(rotation, items, range(1, len(rotation) + 1), slopes, intercepts, draws, method, metric)
-
-
-def solution_in(
-    axes: np.ndarray,
-    items: Sequence[str],
-    factors: Sequence[Any],
-    slopes: np.ndarray,
-    intercepts: np.ndarray,
-    draws: Draws | None,
-    method: str,
-    metric: str,
-) -> Solution:
-    require_choice("metric", metric, METRICS)
-    coords = {"item": list(items), "dim": list(factors), "other_dim": list(factors)}
-    posterior = None
-    if draws is not None:
-        n_chains, n_draws = draws.slopes.shape[:2]
-        each = np.broadcast_to(axes if draws.axes is None else draws.axes, (n_chains, n_draws, *axes.shape))
-        described = _describe(draws.slopes, draws.intercepts, each, metric)
-        posterior = xr.Dataset(
-            {name: (("chain", "draw", *dims), array) for name, (dims, array) in described.items()},
-            coords | {"chain": range(n_chains), "draw": range(n_draws)},
-        )
-    return Solution(method, metric, axes, xr.Dataset(_describe(slopes, intercepts, axes, metric), coords), posterior)
+    return Solution(method, metric, rotation, items, range(1, len(rotation) + 1), slopes, intercepts, draws)

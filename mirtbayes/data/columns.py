@@ -69,9 +69,13 @@ def is_id(name: str, column: pd.Series, is_first: bool) -> bool:
     return len(set(head)) == len(head) and (textual or numbered) and column.dropna().is_unique
 
 
+def numbered_items(n_items: int) -> list[str]:
+    return [f"item{number + 1}" for number in range(n_items)]
+
+
 def names_of(table: pd.DataFrame) -> list[str]:
     if isinstance(table.columns, pd.RangeIndex):
-        return [f"item{number + 1}" for number in range(table.shape[1])]
+        return numbered_items(table.shape[1])
     return [label(name) for name in table.columns.tolist()]
 
 

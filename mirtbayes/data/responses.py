@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from mirtbayes.data import counting
+from mirtbayes.data.columns import numbered_items
 from mirtbayes.data.errors import DataError
 from mirtbayes.data.tokens import label
 
@@ -40,7 +41,7 @@ class Responses:
     @classmethod
     def of(cls, values: np.ndarray, weights: np.ndarray | None = None) -> Self:
         """Unlabelled values that are known to be valid."""
-        items = tuple(f"item{number + 1}" for number in range(values.shape[1]))
+        items = tuple(numbered_items(values.shape[1]))
         weights = np.ones(len(values)) if weights is None else weights
         return cls(values, items, pd.RangeIndex(len(values)), weights, items)
 

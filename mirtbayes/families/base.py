@@ -75,6 +75,10 @@ class Family:
         """This family for the `items` that were kept, out of the `columns` that were read."""
         return self
 
+    def structure(self) -> Any:
+        """All that the graph depends on. Instances of one class that agree on it share a compilation."""
+        return vars(self)
+
 
 class Compensatory(Family):
     """A family whose items are logistic in a weighted sum of abilities. It runs on the fast kernels."""
@@ -82,3 +86,7 @@ class Compensatory(Family):
     def coefficients(self, *args: Any, **parameters: Any) -> tuple[Any, Any]:
         """Slopes [item, dim] and intercepts [item], for standard normal abilities."""
         raise NotImplementedError(f"{self.name} must define coefficients().")
+
+    def arrays(self) -> Mapping[str, np.ndarray]:
+        """Further arguments of `coefficients`. They enter as data, so other values need no new compilation."""
+        return {}

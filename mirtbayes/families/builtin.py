@@ -126,10 +126,17 @@ class Confirmatory(Compensatory):
         found = {"path_slopes": _normal(SLOPE_SD, "path"), "intercepts": _normal(INTERCEPT_SD, "item")}
         return found | ({"correlation": Parameter(correlation, ("dim", "other_dim"))} if self.correlated else {})
 
-    def coefficients(self, path_slopes: Any, intercepts: Any, correlation: Any = None) -> tuple[Any, Any]:
+    def structure(self) -> Any:
+        # A subclass may build the pattern into its graph.
+        return (self.n_dims, self.correlated) if type(self) is Confirmatory else super().structure()
+
+    def arrays(self) -> Mapping[str, np.ndarray]:
+        return {"paths": np.ascontiguousarray(np.argwhere(self.free))}
+
+    def coefficients(self, path_slopes: Any, intercepts: Any, paths: Any, correlation: Any = None) -> tuple[Any, Any]:
         import pytensor.tensor as pt
 
-        slopes = pt.zeros(np.shape(self.free))[np.nonzero(self.free)].set(path_slopes)
+        slopes = pt.zeros((intercepts.shape[0], self.n_dims))[paths[:, 0], paths[:, 1]].set(path_slopes)
         return slopes if correlation is None else slopes @ pt.linalg.cholesky(correlation), intercepts
 
     def start(self, slopes: np.ndarray, intercepts: np.ndarray) -> Mapping[str, Any]:

@@ -1,16 +1,21 @@
 """Simulated answers from compensatory items."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from mirtbayes.data.columns import numbered_items
 from mirtbayes.data.errors import DataError, require_choice
 from mirtbayes.families.curves import LINKS, compensatory
 
 
 def correlation_root(correlation: Any, n_dims: int) -> np.ndarray:
     """A matrix whose product with itself is the correlation matrix, which may be singular."""
-    matrix = np.array(0.0 if correlation is None else correlation, float)
+    if correlation is None:
+        return np.eye(n_dims)
+    matrix = np.array(correlation, float)
     if matrix.ndim == 0:
         matrix = np.where(np.eye(n_dims), 1.0, matrix)
     if matrix.shape != (n_dims, n_dims):
@@ -23,9 +28,14 @@ def correlation_root(correlation: Any, n_dims: int) -> np.ndarray:
     return (axes * np.sqrt(np.maximum(sizes, 0))) @ axes.T
 
 
+@lru_cache
+def _item_names(n_items: int) -> pd.Index:
+    return pd.Index(numbered_items(n_items))
+
+
 def simulate_answers(
     slopes: Any, intercepts: Any, n_persons: int, guessing: Any, correlation: Any, link: str, seed: Any
-) -> np.ndarray:
+) -> pd.DataFrame:
     require_choice("link", link, LINKS)
     slopes, intercepts, guessing = (np.asarray(values, float) for values in (slopes, intercepts, guessing))
     slopes = slopes[:, None] if slopes.ndim == 1 else slopes
@@ -42,5 +52,6 @@ def simulate_answers(
     if not isinstance(n_persons, int | np.integer) or n_persons < 1:
         raise DataError(f"n_persons is {n_persons!r}; it must be a whole number of at least 1.")
     rng = np.random.default_rng(seed)
-    abilities = rng.standard_normal((n_persons, n_dims)) @ correlation_root(correlation, n_dims)
-    return compensatory(slopes, intercepts, np.broadcast_to(guessing, n_items), link).sample(abilities, rng)
+    abilities = rng.standard_normal((n_persons, n_dims)).dot(correlation_root(correlation, n_dims))
+    answers = compensatory(slopes, intercepts, np.full(n_items, guessing), link).sample(abilities, rng, int)
+    return pd.DataFrame(answers, columns=_item_names(n_items).view(), copy=False)

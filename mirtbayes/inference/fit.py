@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from mirtbayes.classical.solution import Draws, Solution, rotated_solution, solution_in
+from mirtbayes.classical.solution import Draws, Solution, rotated_solution
 from mirtbayes.data.errors import DataError
+from mirtbayes.data.labelled import dataset
 from mirtbayes.data.responses import Responses
 from mirtbayes.families.curves import Curves
 from mirtbayes.inference import predictive
@@ -76,11 +77,11 @@ class Fit:
 
     @property
     def slopes(self) -> xr.DataArray:
-        return self._in_logistic_metric("slopes")
+        return self._labelled_in_logistic_metric("slopes")
 
     @property
     def intercepts(self) -> xr.DataArray:
-        return self._in_logistic_metric("intercepts")
+        return self._labelled_in_logistic_metric("intercepts")
 
     @property
     def guessing(self) -> xr.DataArray:
@@ -89,7 +90,8 @@ class Fit:
     @property
     def standard_errors(self) -> xr.Dataset:
         """Posterior standard deviations of `parameters`."""
-        return self._posterior.std(("chain", "draw"))
+        draws = self._posterior.variables
+        return self.labelled({name: np.asarray(draws[name].values.std(axis=(0, 1))) for name in self.values})
 
     @cached_property
     def idata(self) -> xr.DataTree:
@@ -123,7 +125,7 @@ class Fit:
         leaves a loading free) or ``"none"``. `metric` is ``"logistic"`` or ``"normal"``.
         """
         family, items = self.spec.family, self.responses.items
-        slopes, intercepts, draws = self.slopes.to_numpy(), self.intercepts.to_numpy(), None
+        slopes, intercepts, draws = self._in_logistic_metric("slopes"), self._in_logistic_metric("intercepts"), None
         if method != "none" and not family.rotatable and self.n_dims > 1:
             raise DataError(f"The {family.name} family fixes its own axes, so it can't be rotated. Use solution().")
         if "posterior" in self.groups:
@@ -133,9 +135,8 @@ class Fit:
             draws = Draws(next(stacks), next(stacks), None if axes[0] is None else np.reshape(np.array(axes), shape))
         if family.rotatable and method != "none":
             return rotated_solution(items, slopes, intercepts, draws, method, target, metric)
-        return solution_in(
-            self._own_axes, items, self.spec.coords(self.n_dims)["dim"], slopes, intercepts, draws, "none", metric
-        )
+        factors = self.spec.coords(self.n_dims)["dim"]
+        return Solution("none", metric, self._own_axes, items, factors, slopes, intercepts, draws)
 
     def solution(self, metric: str = "logistic") -> Solution:
         """The items in the default axes: promax, or the family's own where it can't be rotated."""
@@ -151,7 +152,7 @@ class Fit:
     def simulate(self, n_persons: int, seed: int = 0) -> pd.DataFrame:
         """New persons' answers under the point estimate."""
         rng = np.random.default_rng(seed)
-        answers = self.curves.sample(rng.standard_normal((n_persons, self.n_dims)), rng)
+        answers = self.curves.sample(rng.standard_normal((n_persons, self.n_dims)), rng, int)
         return pd.DataFrame(answers, columns=list(self.responses.items))
 
     def draws(self, at_most: int | None = None) -> list[Curves]:
@@ -163,15 +164,15 @@ class Fit:
     def rule(self, level: int) -> Rule:
         return choose_rule(self.curves, self.spec.patterns, level)
 
-    def labelled(self, values: Values, leading: tuple[str, ...] = ()) -> xr.Dataset:
+    def labelled(self, values: Values, **leading: np.ndarray) -> xr.Dataset:
+        """`leading` labels any axes that come before the parameters' own."""
+
         def dims_of(name: str) -> tuple[str, ...]:
             unnamed = range(len(self.dims[name]), values[name].ndim - len(leading))
             return *leading, *self.dims[name], *(f"{name}_axis{axis}" for axis in unnamed)
 
-        found = xr.Dataset({name: (dims_of(name), array) for name, array in values.items()})
-        return found.assign_coords(
-            {dim: labels for dim, labels in self.spec.coords(self.n_dims).items() if dim in found.dims}
-        )
+        arrays = {name: (dims_of(name), array) for name, array in values.items()}
+        return dataset(arrays, self.spec.coords(self.n_dims) | leading)
 
     def loo(self) -> Any:
         """PSIS-LOO over persons."""
@@ -198,10 +199,13 @@ class Fit:
             ]
         )
 
-    def _in_logistic_metric(self, name: str) -> xr.DataArray:
+    def _in_logistic_metric(self, name: str) -> np.ndarray:
         if name not in self.values:
             raise DataError(f"The {self.spec.family.name} family has no {name}. Its estimates are in fit.parameters.")
-        return self.parameters[name] * self.spec.family.slope_metric
+        return self.values[name] * self.spec.family.slope_metric
+
+    def _labelled_in_logistic_metric(self, name: str) -> xr.DataArray:
+        return self.labelled({name: self._in_logistic_metric(name)})[name]
 
     @property
     def _own_axes(self) -> np.ndarray:

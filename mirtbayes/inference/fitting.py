@@ -55,8 +55,8 @@ def with_posterior(fit: Fit, method: str, seed: int, effort: Effort) -> Fit:
     with quiet_blas():
         posterior = Posterior(objective, Mode(fit.values, fit.loglik, fit.converged, fit.integration_error, fit.level))
         sample = SAMPLERS[method](posterior, effort, np.random.default_rng(seed))
-        each = [posterior.values(z) for z in sample.z.reshape(-1, posterior.size)]
-        stacked = {name: np.array([values[name] for values in each]) for name in fit.values}
+        points = sample.z.reshape(-1, posterior.size)
+        stacked = posterior.values(points)
         problems = list(fit.problems)
         if not (sample.converged and posterior.is_peaked):
             problems.append("The posterior is not a single peak, so its approximation is poor. Try fewer dimensions.")
@@ -72,17 +72,19 @@ def with_posterior(fit: Fit, method: str, seed: int, effort: Effort) -> Fit:
                 pointwise_loglik(curves, patterns, choose_rule(curves, patterns, posterior.level + 1))
                 @ patterns.weights
             )
-            error = posterior.integration_error(each[:: -(-len(each) // 6)])
+            error = posterior.integration_error([posterior.values(z) for z in points[:: -(-len(points) // 6)]])
             if error > 3 * allowed_error(fit.n_dims, fit.responses.size):
                 problems.append(f"Some draws are so steep that their log-likelihood is off by {error:.1f}.")
             fit = replace(fit, values=centre, loglik=float(loglik), integration_error=error, level=posterior.level)
 
     shape = sample.z.shape[:2]
     draws = fit.labelled(
-        {name: array.reshape(*shape, *array.shape[1:]) for name, array in stacked.items()}, ("chain", "draw")
+        {name: array.reshape(*shape, *array.shape[1:]) for name, array in stacked.items()},
+        chain=np.arange(shape[0]),
+        draw=np.arange(shape[1]),
     )
-    groups = {"posterior": draws.assign_coords(chain=range(shape[0]), draw=range(shape[1]))}
-    if method == "nuts":
+    groups = {"posterior": draws}
+    if sample.statistics is not None:
         groups["sample_stats"] = sample.statistics
         problems += _sampling_problems(draws, sample.statistics, fit.n_dims)
     return replace(fit, method=method, problems=tuple(problems), groups=groups)

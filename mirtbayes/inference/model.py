@@ -14,7 +14,7 @@ from pytensor.graph.traversal import graph_inputs
 
 from mirtbayes.data.errors import DataError, listed
 from mirtbayes.families.base import Compensatory, Parameter
-from mirtbayes.inference.program import DATA_NAMES, Program, data_arrays
+from mirtbayes.inference.program import Program, data_arrays, own_arrays
 from mirtbayes.inference.specification import Specification
 from mirtbayes.likelihood.ops import MarginalLoglik
 from mirtbayes.likelihood.rules import AUTOMATIC, Rule
@@ -32,10 +32,11 @@ def build(spec: Specification, n_dims: int, rule: Rule, start: Mapping[str, Any]
 
 
 def _assemble(spec: Specification, n_dims: int, rule: Rule) -> tuple[pm.Model, list[Any], Any]:
-    """The model, its data variables in the order of DATA_NAMES, and the pointwise log-likelihood."""
+    """The model, its data variables in the order of `data_arrays`, and the pointwise log-likelihood."""
     family = spec.family
-    data = [pytensor.shared(array, name) for name, array in zip(DATA_NAMES, data_arrays(spec, rule))]
-    fixed, alpha, beta, *integration = data
+    data = {name: pytensor.shared(array, name) for name, array in data_arrays(spec, rule).items()}
+    own = dict(zip(own_arrays(family), data.values()))
+    fixed, alpha, beta, *integration = list(data.values())[len(own) :]
     parameters = family.parameters()
     if spec.estimates_guessing:
         default = Parameter(lambda name, dims: pm.Beta(name, alpha, beta, dims=dims), ("item",))
@@ -50,7 +51,7 @@ def _assemble(spec: Specification, n_dims: int, rule: Rule) -> tuple[pm.Model, l
         }
         guessing = values.pop("guessing") if spec.estimates_guessing else fixed
         if isinstance(family, Compensatory):
-            slopes, intercepts = family.coefficients(**values)
+            slopes, intercepts = family.coefficients(**values, **own)
             for name, value, dims in (("slopes", slopes, ("item", "dim")), ("intercepts", intercepts, ("item",))):
                 if name not in values:
                     pm.Deterministic(name, value, dims=dims)
@@ -58,11 +59,11 @@ def _assemble(spec: Specification, n_dims: int, rule: Rule) -> tuple[pm.Model, l
                     raise DataError(f"{family.name} changes {name!r} in coefficients(); rename the parameter.")
             items = pt.concatenate([slopes, intercepts[:, None], guessing[:, None]], axis=1)
         else:
-            theta = node_abilities(data[DATA_NAMES.index("nodes")], model.dim_lengths["dim"])
+            theta = node_abilities(data["nodes"], model.dim_lengths["dim"])
             items = guessing + (1 - guessing) * family.probability(theta.astype("float64"), **values)
         total, _, pointwise = MarginalLoglik(isinstance(family, Compensatory))(items, *integration)
         pm.Potential("marginal_loglik", total)
-    return model, data, pointwise
+    return model, list(data.values()), pointwise
 
 
 def _variable(model: pm.Model, name: str, prior: Any, dims: tuple[str, ...]) -> Any:

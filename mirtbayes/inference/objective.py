@@ -47,6 +47,10 @@ class Objective(ABC):
     @abstractmethod
     def constrain(self, x: np.ndarray) -> Values: ...
 
+    def constrain_each(self, rows: np.ndarray) -> Values:
+        each = [self.constrain(x) for x in rows]
+        return {name: np.array([values[name] for values in each]) for name in self.dims}
+
     @abstractmethod
     def unconstrain(self, values: Mapping[str, Any]) -> np.ndarray: ...
 

@@ -5,7 +5,7 @@ to A0 stands for them, and that one has A0'A symmetric. Every item anchors in pr
 no item's position matters. The volume of the rotations left out enters as a Jacobian.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import xarray as xr
@@ -17,6 +17,7 @@ from mirtbayes.inference.objective import Evaluation, Objective, Values
 from mirtbayes.likelihood.integration import pointwise_loglik
 from mirtbayes.likelihood.precision import precision_to_resolve
 from mirtbayes.likelihood.rules import TOP_LEVEL, choose_rule
+from mirtbayes.likelihood.small_matrices import eigen
 from mirtbayes.runtime.threads import thread_map
 
 _STEP = 0.02
@@ -28,7 +29,7 @@ class Sample:
     z: np.ndarray  # [chain, draw, coordinate]
     centre: np.ndarray | None  # the point estimate, unless it is the draws' mean
     converged: bool
-    statistics: xr.Dataset = field(default_factory=xr.Dataset)
+    statistics: xr.Dataset | None = None
 
 
 class Posterior:
@@ -38,7 +39,7 @@ class Posterior:
         self._anchor = mode.values["slopes"] if objective.spec.family.rotatable else None
         self.rule = choose_rule(objective.curves(mode.values), objective.spec.patterns, mode.level)
         free = self._free_directions()
-        curvatures, axes = np.linalg.eigh(-free.T @ self._hessian() @ free)
+        curvatures, axes = eigen(-free.T @ self._hessian() @ free)
         self.is_peaked = bool(curvatures[0] > _LEAST_CURVATURE)
         self.basis = free @ (axes / np.sqrt(np.maximum(np.abs(curvatures), _LEAST_CURVATURE))) @ axes.T
         self.size = self.basis.shape[1]
@@ -56,14 +57,14 @@ class Posterior:
     def _hessian(self) -> np.ndarray:
         """Central differences of the analytic gradient, on one fixed rule."""
 
-        def column(index: int) -> np.ndarray:
-            step = np.zeros(len(self._origin))
-            step[index] = _STEP
-            ahead, behind = (self.objective(self._origin + sign * step, self.rule).gradient for sign in (1, -1))
-            return (ahead - behind) / (2 * _STEP)
+        def difference(step: np.ndarray) -> np.ndarray:
+            return (
+                self.objective(self._origin + step, self.rule).gradient
+                - self.objective(self._origin - step, self.rule).gradient
+            )
 
-        hessian = np.array(list(thread_map(column, range(len(self._origin)))))
-        return (hessian + hessian.T) / 2
+        differences = np.array(list(thread_map(difference, list(_STEP * np.eye(len(self._origin))))))
+        return (differences + differences.T) / (4 * _STEP)
 
     def widen_rule(self, rng: np.random.Generator) -> None:
         """Make the rule serve the steepest items that the posterior allows, and check that it does."""
@@ -99,10 +100,11 @@ class Posterior:
         return Evaluation(value, gradient @ self.basis, pointwise)
 
     def values(self, z: np.ndarray) -> Values:
-        """The parameters at `z`, aligned to the mode in rotation, sign and order."""
-        x = self._origin + self.basis @ z
+        """The parameters at `z`, or at each of its rows, aligned to the mode in rotation, sign and order."""
+        x = z.dot(self.basis.T)
+        x += self._origin
         if self._anchor is not None:
             span = self.objective.spans["slopes"]
-            slopes = x[span].reshape(self._anchor.shape)
-            x[span] = (slopes @ procrustes(slopes, self._anchor)).ravel()
-        return self.objective.constrain(x)
+            slopes = x[..., span].reshape(*z.shape[:-1], *self._anchor.shape)
+            x[..., span] = (slopes @ procrustes(slopes, self._anchor)).reshape(*z.shape[:-1], -1)
+        return self.objective.constrain(x) if z.ndim == 1 else self.objective.constrain_each(x)

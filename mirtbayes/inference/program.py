@@ -1,21 +1,27 @@
 """A PyMC model's compiled functions, kept for the life of the process."""
 
 import threading
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import cloudpickle
 import numpy as np
 
+from mirtbayes.families.base import Compensatory, Family
 from mirtbayes.inference.specification import Specification
-from mirtbayes.likelihood.patterns import Patterns
 from mirtbayes.likelihood.rules import Rule
 
-DATA_NAMES = ("fixed_guessing", "guessing_alpha", "guessing_beta", *Patterns._fields, *Rule._fields)
+
+def own_arrays(family: Family) -> Mapping[str, np.ndarray]:
+    return family.arrays() if isinstance(family, Compensatory) else {}
 
 
-def data_arrays(spec: Specification, rule: Rule) -> list[np.ndarray]:
-    return [spec.guessing, *spec.guessing_prior, *spec.patterns, *rule]
+def data_arrays(spec: Specification, rule: Rule) -> dict[str, np.ndarray]:
+    alpha, beta = spec.guessing_prior
+    guessing = {"fixed_guessing": spec.guessing, "guessing_alpha": alpha, "guessing_beta": beta}
+    own = {f"own_{name}": array for name, array in own_arrays(spec.family).items()}
+    return own | guessing | spec.patterns._asdict() | rule._asdict()
 
 
 @dataclass(frozen=True)
@@ -41,7 +47,7 @@ _lock = threading.RLock()
 
 def program_for(spec: Specification, n_dims: int) -> Program:
     family = spec.family
-    key = type(family), cloudpickle.dumps(vars(family)), spec.estimates_guessing, tuple(spec.priors.items())
+    key = type(family), cloudpickle.dumps(family.structure()), spec.estimates_guessing, tuple(spec.priors.items())
     with _lock:
         if key not in _programs:
             from mirtbayes.inference.model import compile_program

@@ -17,7 +17,8 @@ class PymcObjective(Objective):
         self.unchanged, self.dims = self._program.unchanged, self._program.dims
         coords = spec.coords(n_dims)
         lengths = [np.array(len(coords[name])) for name in self._program.length_names]
-        self._data = [*lengths, *data_arrays(spec, AUTOMATIC)[: -len(AUTOMATIC)]]
+        self._data = [*lengths, *data_arrays(spec, AUTOMATIC).values()][: -len(AUTOMATIC)]
+        self._own_data = [shared.get_value() for shared in self._program.density.get_shared()]  # a user's pm.Data
         self._centres = dict(zip(self._program.free_names, self._call(self._program.centres)))
         parts = self._call(self._program.unconstrain, *self._centres.values())
         ends = np.cumsum([part.size for part in parts])
@@ -34,7 +35,9 @@ class PymcObjective(Objective):
     def __call__(self, x: np.ndarray, rule: Rule, jacobian: bool = False) -> Evaluation:
         # The compiled function itself, as nutpie calls it: no shared cells, so threads are safe.
         compiled = self._program.density.vm.jit_fn
-        value, gradient, pointwise = compiled(np.array(float(jacobian)), *self._split(x), *self._data, *rule)
+        value, gradient, pointwise = compiled(
+            np.array(float(jacobian)), *self._split(x), *self._data, *rule, *self._own_data
+        )
         return Evaluation(float(value), gradient, pointwise)
 
     def constrain(self, x: np.ndarray) -> Values:

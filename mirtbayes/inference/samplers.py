@@ -10,6 +10,7 @@ from mirtbayes.inference.objective import Evaluation
 from mirtbayes.inference.posterior import Posterior, Sample
 from mirtbayes.inference.preconditioner import Preconditioner
 from mirtbayes.inference.quasi_newton import Ascent
+from mirtbayes.likelihood.small_matrices import eigen
 from mirtbayes.runtime.progress import progress_bar
 from mirtbayes.runtime.threads import n_threads, single_thread, thread_map
 
@@ -26,7 +27,17 @@ class Effort:
 
 
 def laplace(posterior: Posterior, effort: Effort, rng: np.random.Generator) -> Sample:
-    return Sample(rng.standard_normal((1, effort.draws, posterior.size)), np.zeros(posterior.size), posterior.is_peaked)
+    return Sample(_standard_normal(effort.draws, posterior.size, rng), np.zeros(posterior.size), posterior.is_peaked)
+
+
+def _standard_normal(n_draws: int, size: int, rng: np.random.Generator) -> np.ndarray:
+    """One chain. Given draws enough, its covariance is made exact, so standard errors carry no sampling noise."""
+    z = rng.standard_normal((n_draws, size))
+    if n_draws >= 2 * size:
+        z -= np.full(n_draws, 1 / n_draws).dot(z)
+        sizes, axes = eigen(z.T.dot(z) / n_draws)
+        z = z.dot((axes / np.sqrt(sizes)).dot(axes.T))
+    return z[None]
 
 
 def advi(posterior: Posterior, effort: Effort, rng: np.random.Generator) -> Sample:
@@ -51,7 +62,7 @@ def advi(posterior: Posterior, effort: Effort, rng: np.random.Generator) -> Samp
     ascent.aim_at(elbo, noise=0.5 if posterior.rule.n_points else 0.005)
     converged = ascent.run(Preconditioner(np.repeat([1.0, 0.5], posterior.size)), tolerance=0.02, n_steps=100)
     mean, log_scale = np.split(ascent.x, 2)
-    return Sample(mean + np.exp(log_scale) * rng.standard_normal((1, effort.draws, posterior.size)), mean, converged)
+    return Sample(mean + np.exp(log_scale) * _standard_normal(effort.draws, posterior.size, rng), mean, converged)
 
 
 def nuts(posterior: Posterior, effort: Effort, rng: np.random.Generator) -> Sample:

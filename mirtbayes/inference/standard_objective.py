@@ -42,9 +42,12 @@ class StandardObjective(Objective):
         return Evaluation(loglik + log_prior, gradient, pointwise)
 
     def constrain(self, x: np.ndarray) -> Values:
-        values = {name: x[span].copy() for name, span in self.spans.items()}
-        values["slopes"] = values["slopes"].reshape(-1, self.n_dims)
+        values = {name: x[..., span].copy() for name, span in self.spans.items()}
+        values["slopes"] = values["slopes"].reshape(*x.shape[:-1], -1, self.n_dims)
         return values | {"guessing": special.expit(values["guessing"])} if "guessing" in values else values
+
+    def constrain_each(self, rows: np.ndarray) -> Values:
+        return self.constrain(rows)
 
     def unconstrain(self, values: Mapping[str, Any]) -> np.ndarray:
         guessing = [special.logit(values["guessing"])] if "guessing" in self.spans else []

@@ -58,10 +58,9 @@ def marginals(table: np.ndarray, log_weights: np.ndarray, block: Patterns) -> tu
 
 
 @kernel
-def expected_counts(
-    table: np.ndarray, log_weights: np.ndarray, block: Patterns, loglik: np.ndarray, peaks: np.ndarray
-) -> np.ndarray:
-    """Persons expected in each row of `table`, which is the log-likelihood's gradient by that row."""
+def differentiate(table: np.ndarray, log_weights: np.ndarray, block: Patterns) -> tuple[np.ndarray, np.ndarray]:
+    """Each person's log-likelihood, and the persons expected in each row of `table`: the gradient by that row."""
+    loglik, peaks = marginals(table, log_weights, block)
     starts, fragments, cells, weights, exposure = block
     n_cells = 2 * len(exposure)
     sums, shares, counts = allocate(len(cells)), allocate(len(cells)), allocate(len(table))
@@ -84,7 +83,7 @@ def expected_counts(
             for position in range(cells.shape[1]):
                 if cells[fragment, position] >= 0:
                     add_to(counts, tile * n_cells + cells[fragment, position], share)
-    return counts
+    return loglik, counts
 
 
 @kernel

@@ -1,7 +1,6 @@
 """The one likelihood interface: curves, patterns and a rule in; values, gradients or abilities out."""
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
@@ -51,13 +50,20 @@ def _logistic_gradient(model: np.ndarray, patterns: Patterns, rule: Rule) -> tup
     if not len(rule.nodes):
         return _on_points(items, patterns, rule, True, _NO_SUMMARY)
     table = logistic_kernels.tabulate(items, rule.nodes)
-    return _count(table, patterns, rule, partial(logistic_kernels.pull_back, items, rule.nodes))
+    return _over_blocks(
+        lambda block, _: logistic_kernels.differentiate(items, rule.nodes, table, rule.log_weights, block),
+        patterns,
+        len(rule.log_weights),
+    )
 
 
 def _table_gradient(probabilities: np.ndarray, patterns: Patterns, rule: Rule) -> tuple[np.ndarray, np.ndarray]:
     """The same by a table of probabilities [node, item]."""
     right = np.clip(probabilities, SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
-    loglik, counts = _count(table_of(right), patterns, rule, lambda counts: counts)
+    table = table_of(right)
+    loglik, counts = _over_blocks(
+        lambda block, _: grid_kernels.differentiate(table, rule.log_weights, block), patterns, len(rule.log_weights)
+    )
     counts = counts.reshape(-1, right.shape[1], 2, WIDTH).transpose(2, 0, 3, 1).reshape(2, *right.shape)
     return loglik, np.ascontiguousarray(counts[1] / right - counts[0] / (1 - right))
 
@@ -74,16 +80,6 @@ def _integrate(curves: Curves, patterns: Patterns, rule: Rule, summary: np.ndarr
         return loglik, np.zeros(0)
 
     return _over_blocks(work, patterns, len(rule.log_weights))[0]
-
-
-def _count(
-    table: np.ndarray, patterns: Patterns, rule: Rule, reduce: Callable[[np.ndarray], np.ndarray]
-) -> tuple[np.ndarray, np.ndarray]:
-    def work(block: Patterns, span: slice) -> tuple[np.ndarray, np.ndarray]:
-        loglik, peaks = grid_kernels.marginals(table, rule.log_weights, block)
-        return loglik, reduce(grid_kernels.expected_counts(table, rule.log_weights, block, loglik, peaks))
-
-    return _over_blocks(work, patterns, len(rule.log_weights))
 
 
 def _on_points(

@@ -5,8 +5,9 @@
 
 import numpy as np
 
-from mirtbayes.likelihood import lanes
+from mirtbayes.likelihood import grid_kernels, lanes
 from mirtbayes.likelihood.lanes import Lanes, add_to, allocate, load, spread, store
+from mirtbayes.likelihood.patterns import Patterns
 from mirtbayes.runtime.compilation import helper, kernel
 
 
@@ -87,8 +88,11 @@ def tabulate(items: np.ndarray, nodes: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def pull_back(items: np.ndarray, nodes: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """From expected counts to the gradient by `items`."""
+def differentiate(
+    items: np.ndarray, nodes: np.ndarray, table: np.ndarray, log_weights: np.ndarray, block: Patterns
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each person's log-likelihood, and the gradient by `items`, whose `table` this is."""
+    loglik, counts = grid_kernels.differentiate(table, log_weights, block)
     n_items, n_dims = len(items), items.shape[1] - 2
     sums = allocate(items.size)
     sums[:] = 0
@@ -102,4 +106,4 @@ def pull_back(items: np.ndarray, nodes: np.ndarray, counts: np.ndarray) -> np.nd
                 by_logit += count * logit_score
                 by_guessing += count * guessing_score
             add_gradient(sums, item, by_logit, by_guessing, nodes, tile, n_dims)
-    return folded(sums, items)
+    return loglik, folded(sums, items)

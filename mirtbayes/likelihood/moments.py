@@ -24,7 +24,7 @@ def blank_summary(uniforms: np.ndarray, n_dims: int) -> np.ndarray:
 
 def read_summary(summary: np.ndarray) -> Abilities:
     mean, lower = summary[:, -3], summary[:, :-3]
-    second = lower + np.tril(lower, -1).swapaxes(1, 2)
+    second = lower + lower.mT * (1 - np.eye(summary.shape[2]))
     return Abilities(mean, second - mean[:, :, None] * mean[:, None, :], summary[:, -2])
 
 
