@@ -5,7 +5,8 @@ From three dimensions R mirt's EM and Python mirt take minutes without convergin
 
 from typing import NamedTuple
 
-LOW, HIGH = ("R mirt", "Python mirt"), ("R mirt MH-RM",)
+R, PYTHON, HIGH = ("R mirt",), ("Python mirt",), ("R mirt MH-RM",)
+LOW = R + PYTHON
 
 
 class Case(NamedTuple):
@@ -19,8 +20,8 @@ class Case(NamedTuple):
 
 
 def _ladder(group: str, data: str, guessing: str, top: int) -> list[Case]:
-    low = LOW if guessing == "0" else LOW[:1]  # Python mirt has no multidimensional guessing
-    return [Case(group, "fit", data, k, guessing, low if k < 3 else HIGH) for k in range(1, top + 1)]
+    peers = {1: LOW, 2: LOW if guessing == "0" else R}  # Python mirt has no multidimensional guessing
+    return [Case(group, "fit", data, k, guessing, peers.get(k, HIGH)) for k in range(1, top + 1)]
 
 
 CASES = [
@@ -28,11 +29,18 @@ CASES = [
     *_ladder("ladder, new data", "usual", "0", 5),
     *_ladder("ladder, fixed guessing", "guessing", "0.25", 5),
     *_ladder("ladder, estimated guessing", "guessing", "estimate", 3),
-    *_ladder("estimated guessing, flat prior", "guessing", "flat", 2),
-    *(Case("fits", "fit", data, 1, peers=LOW) for data in ("lsat7", "short", "long", "20k")),
+    *(
+        Case("fits", "fit", data, 1, peers=LOW)
+        for data in ("lsat7", "short", "few_persons", "few_items", "long", "20k")
+    ),
     *(Case("fits", "fit", data, 2, peers=LOW) for data in ("weak", "steep", "gaps")),
     Case("fits", "fit", "ten_factors", 10, peers=HIGH),
-    *(Case("fits", "fit", "timss2007_rus", k, peers=LOW[:1]) for k in (1, 2)),
+    *(Case("fits", "fit", "timss2007_rus", k, peers=peer) for k in (1, 2) for peer in (R, PYTHON)),
+    *(Case("no priors", "no_priors", "guessing", k, guessing, R) for guessing in ("0.25", "estimate") for k in (1, 2)),
+    Case("no priors", "no_priors", "timss2007_rus", 1, peers=R),
+    *(Case("other models", task, data, peers=LOW) for task in ("laplace", "rasch") for data in ("short", "one_factor")),
+    *(Case("other models", task, "20k", peers=PYTHON) for task in ("laplace", "rasch")),
+    Case("other models", "confirmatory", "two_factors", 2, peers=LOW),
     *(Case("classical", "tetrachoric", data, peers=("R psych",)) for data in ("short", "usual", "long")),
     *(Case("classical", "parallel", data, peers=("R psych",)) for data in ("short", "usual")),
     *(
@@ -41,8 +49,10 @@ CASES = [
         for data, n_dims in (("short", 1), ("usual", 3))
     ),
     Case("classical", "wls", "short", peers=("R lavaan",)),
-    Case("classical", "oblimin", "usual", 3, peers=("R GPArotation",)),
-    *(Case("classical", "scores", data, 1, peers=LOW[:1]) for data in ("short", "20k")),
+    Case("classical", "oblimin", "usual", 3, peers=("R GPArotation", *PYTHON)),
+    *(Case("classical", rotation, "usual", 3, peers=PYTHON) for rotation in ("varimax", "promax", "geomin")),
+    *(Case("classical", "scores", data, 1, peers=LOW) for data in ("short", "one_factor", "20k")),
+    *(Case("classical", "simulate", data, k, peers=PYTHON) for data, k in (("short", 1), ("usual", 3), ("20k", 3))),
     *(
         Case("sampling", "nuts", data, n_dims, peers=("PyMC, explicit abilities",), threads=2)
         for n_dims, data in enumerate(("one_factor", "two_factors", "usual"), 1)
@@ -51,10 +61,11 @@ CASES = [
         Case("workflow", task, data, n_dims, threads=2)
         for task in ("laplace", "advi", "check", "assess", "indices", "report")
         for data, n_dims in (("short", 1), ("usual", 3), ("20k", 3))
+        if (task, data) != ("laplace", "short")
     ),
     Case("workflow", "assess_fits", "usual", 4, threads=2),
     Case("command", "command", "bench_3d", 4, peers=("Rscript",), threads=2),
-    Case("command", "command", "lsat7", 2, peers=("Rscript",), threads=2),
+    *(Case("command", "command", data, 2, peers=("Rscript",), threads=2) for data in ("lsat7", "short")),
     *(Case("command", task, "guessing", threads=2) for task in ("help", "command", "first_run")),
     *(Case("workers", "study", "short", threads=workers) for workers in (1, 2)),
     Case("scale", "read", "million", peers=("pandas",)),

@@ -13,10 +13,11 @@ import mirtbayes as mb
 
 task, path, n_dims, guessing = orders()
 priors = None
-if guessing == "flat":
+if task == "no_priors":
     import pymc as pm
 
-    guessing, priors = "estimate", {"guessing": pm.Beta.dist(1, 1)}
+    task, priors = "fit", dict.fromkeys(("slopes", "intercepts"), pm.Flat.dist())
+    priors |= {"guessing": pm.Beta.dist(1, 1)} if guessing == "estimate" else {}
 
 
 def prepared(data: pd.DataFrame, n_dims: int) -> Callable[[], Any]:
@@ -25,11 +26,16 @@ def prepared(data: pd.DataFrame, n_dims: int) -> Callable[[], Any]:
         return partial(fit, method=task)
     if task in ("minres", "wls", "wlsmv", "noharm"):
         return partial(mb.factor_analysis, data, n_dims, task)
-    if task in ("scores", "oblimin", "check"):
+    if task in ("rasch", "confirmatory"):
+        pattern = np.eye(n_dims)[np.arange(data.shape[1]) % n_dims]
+        return partial(fit, family="rasch" if task == "rasch" else mb.Confirmatory(pattern))
+    if task in ("varimax", "promax", "oblimin", "geomin"):
+        return partial(fit().rotate, task)
+    if task in ("scores", "check"):
+        return fit().scores if task == "scores" else partial(mb.predictive_check, fit())
+    if task == "simulate":
         fitted = fit()
-        return {"scores": fitted.scores, "oblimin": partial(fitted.rotate, "oblimin")}.get(
-            task, partial(mb.predictive_check, fitted)
-        )
+        return partial(mb.simulate, fitted.slopes.to_numpy(), fitted.intercepts.to_numpy(), len(data))
     if task in ("indices", "report"):
         facts, page = vars(mb.assess(data, check=False)), Path(path).with_suffix(".html")
         return lambda: mb.Result(**facts).indices if task == "indices" else mb.Result(**facts).report(page)
@@ -43,7 +49,7 @@ def prepared(data: pd.DataFrame, n_dims: int) -> Callable[[], Any]:
     }[task]
 
 
-prepared(mb.example(), 1)()
+prepared(mb.example(), n_dims if task == "confirmatory" else 1)()  # on other data, and another pattern
 table = None if task == "read" else pd.read_csv(path, dtype=np.float32 if "million" not in path else np.int8)
 seconds, result = best_time(prepared(table, n_dims))
 if task == "fit":

@@ -1,15 +1,15 @@
 # One timing of an R peer, with its defaults. Arguments: task, file, dimensions, guessing, peer.
 orders <- commandArgs(TRUE)
-task <- orders[1]
+task <- sub("no_priors", "fit", orders[1])  # mirt has none
 answers <- read.csv(orders[2])
 n_dims <- as.integer(orders[3])
-guessing <- sub("flat", "estimate", orders[4])  # mirt has no prior on guessing
+guessing <- orders[4]
 set.seed(1)
 
-fit_mirt <- function(k, method) {
+fit_mirt <- function(k, method, ...) {
   fixed <- if (guessing == "estimate") 0.2 else as.numeric(guessing)
   type <- if (guessing == "estimate") "3PL" else "2PL"
-  mirt::mirt(answers, k, type, guess = fixed, method = method, verbose = FALSE)
+  mirt::mirt(answers, k, type, guess = fixed, method = method, verbose = FALSE, ...)
 }
 
 if (task == "command") {
@@ -21,11 +21,15 @@ package <- strsplit(orders[5], " ")[[1]][2]
 suppressMessages(library(package, character.only = TRUE))
 if (task == "scores") fitted <- fit_mirt(n_dims, "EM")
 if (task == "oblimin") loadings <- psych::fa(cor(answers), n_dims, rotate = "none")$loadings
+pattern <- diag(n_dims)[(seq_along(answers) - 1) %% n_dims + 1, , drop = FALSE]
 by_lavaan <- function(estimator) {
   efa(answers, nfactors = n_dims, ordered = TRUE, estimator = estimator, rotation = "none", se = "none", output = "lavaan")
 }
 work <- switch(task,
   fit = function() fit_mirt(n_dims, if (grepl("MH-RM", orders[5])) "MHRM" else "EM"),
+  laplace = function() fit_mirt(n_dims, "EM", SE = TRUE),
+  rasch = function() mirt(answers, 1, "Rasch", verbose = FALSE),
+  confirmatory = function() mirt(answers, mirt.model(pattern, COV = 1 - diag(n_dims) > 0), verbose = FALSE),
   scores = function() fscores(fitted, full.scores.SE = TRUE),
   tetrachoric = function() tetrachoric(answers, correct = 0),
   parallel = function() fa.parallel(answers, cor = "tet", n.iter = 20, plot = FALSE),
@@ -37,7 +41,7 @@ work <- switch(task,
 )
 
 times <- c()
-while (length(times) < 5 && sum(times) < 3) {
+while (sum(times) < if (length(times) < 5) 3 else 0.2) {
   began <- Sys.time()
   capture.output(result <- suppressMessages(suppressWarnings(work())))
   times <- c(times, as.numeric(Sys.time() - began, units = "secs"))

@@ -1,25 +1,71 @@
 """One timing of a Python peer."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 import pandas as pd
 from timing import best_time, orders, report
 
-task, path, n_dims, _ = orders()
+task, path, n_dims, guessing = orders()
 
 
 def python_mirt() -> None:
     import mirt
 
     answers = pd.read_csv(path).fillna(-1).to_numpy(int)
-    seconds, fit = best_time(
-        lambda: mirt.fit_mirt(answers, model="2PL", n_factors=n_dims, compute_standard_errors=False)
-    )
-    slopes = fit.model.parameters["discrimination"].reshape(-1, n_dims)
-    report(
-        seconds=seconds,
-        loglik=fit.log_likelihood,
-        slopes=slopes,
-        intercepts=-slopes.sum(axis=1) * fit.model.parameters["difficulty"],
+    n_items = answers.shape[1]
+    fit = partial(mirt.fit_mirt, answers, "3PL" if guessing else "2PL", n_dims, compute_standard_errors=False)
+    if guessing and guessing != "estimate":
+        fit = partial(
+            fit, start_values={"guessing": np.full(n_items, guessing)}, fixed={"guessing": np.full(n_items, True)}
+        )
+    if task == "fit":
+        seconds, found = best_time(fit)
+        parameters = found.model.parameters
+        slopes = parameters["discrimination"].reshape(-1, n_dims)
+        report(
+            seconds=seconds,
+            loglik=found.log_likelihood,
+            slopes=slopes,
+            intercepts=-slopes.sum(axis=1) * parameters["difficulty"],
+            guessing=parameters.get("guessing", np.zeros(n_items)),
+        )
+        return
+    if task == "scores":
+        work = partial(mirt.fscores, fit(), answers)
+    elif task == "laplace":
+        work = lambda: mirt.draw_parameters(fit(compute_standard_errors=True), 1000)  # noqa: E731
+    elif task == "rasch":
+        work = partial(mirt.fit_mirt, answers, "1PL", compute_standard_errors=False)
+    elif task == "confirmatory":
+        factors = [f"F{k} = {', '.join(map(str, range(k, n_items + 1, n_dims)))}" for k in range(1, n_dims + 1)]
+        work = partial(fit, spec="\n".join([*factors, "COV = F1*F2"]))
+    else:
+        work = _from_our_estimates(answers)
+    report(seconds=best_time(work)[0])
+
+
+def _from_our_estimates(answers: np.ndarray) -> Callable[[], object]:
+    """Rotation and simulation, of the same items as ours, since its own fit would take minutes."""
+    import mirt
+    from mirt.utils.rotation import rotate_loadings
+
+    import mirtbayes as mb
+
+    items = mb.fit(answers, n_dims).rotate("none")
+    if task != "simulate":
+        return partial(rotate_loadings, items.loadings.to_numpy(), task)
+    slopes = items.slopes.to_numpy()
+    difficulty = -items.intercepts.to_numpy() / slopes.sum(axis=1)
+    return partial(
+        mirt.simdata,
+        "2PL",
+        *answers.shape,
+        n_factors=n_dims,
+        discrimination=slopes.squeeze(),
+        difficulty=difficulty,
+        seed=0,
     )
 
 
@@ -48,7 +94,6 @@ def explicit_abilities() -> None:
 
 
 {
-    "fit": python_mirt,
     "nuts": explicit_abilities,
     "read": lambda: report(seconds=best_time(lambda: pd.read_csv(path))[0]),
-}[task]()
+}.get(task, python_mirt)()

@@ -13,9 +13,9 @@ def orders() -> tuple[str, str, int, float | str]:
 
 
 def best_time(work: Callable[[], Any]) -> tuple[float, Any]:
-    """The best of up to five runs, as many as fit in three seconds."""
+    """The best of five runs: fewer past three seconds, and more within a fifth of one."""
     times: list[float] = []
-    while len(times) < 5 and sum(times) < 3:
+    while sum(times) < (3 if len(times) < 5 else 0.2):
         began = time.perf_counter()
         result = work()
         times.append(time.perf_counter() - began)
