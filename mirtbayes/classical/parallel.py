@@ -8,7 +8,7 @@ import pandas as pd
 from mirtbayes.classical.factoring import Factoring
 from mirtbayes.classical.tetrachoric import estimate
 from mirtbayes.families.curves import compensatory
-from mirtbayes.runtime.threads import thread_map
+from mirtbayes.runtime.threads import map_over_data
 
 _PERCENTILE = 95
 
@@ -60,5 +60,7 @@ def _thresholds(factoring: Factoring, n_dims: int, n_samples: int, seed: int) ->
             answers = (rng.random(responses.values.shape, np.float32) >= found.wrong).view(np.int8)
         return estimate(responses.with_values(answers), found.guessing).eigenvalues
 
-    samples = list(thread_map(eigenvalues, np.random.default_rng([seed, n_dims]).spawn(n_samples)))
+    samples = map_over_data(
+        eigenvalues, np.random.default_rng([seed, n_dims]).spawn(n_samples), responses.values.size, 1
+    )
     return np.percentile(samples, _PERCENTILE, axis=0, method="weibull")

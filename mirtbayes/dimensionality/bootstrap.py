@@ -9,7 +9,7 @@ from mirtbayes.data.errors import DataError
 from mirtbayes.dimensionality.statistics import independence_loglik
 from mirtbayes.families.curves import Curves
 from mirtbayes.inference.ladder import Ladder
-from mirtbayes.runtime.threads import quiet_blas, thread_map
+from mirtbayes.runtime.threads import map_over_data, quiet_blas
 
 MOST_PERSONS = 5000  # the null hardly depends on N
 _LONG = 200  # items; past this, replicates are slow and vary little for their size
@@ -43,7 +43,8 @@ def null_cut(
     roots: list[float] = []
     for _ in range(most // _BATCH):
         with quiet_blas():
-            roots += [root for root in thread_map(replicate, rng.spawn(_BATCH)) if np.isfinite(root)]
+            batch = map_over_data(replicate, rng.spawn(_BATCH), template.values.size, null.n_dims)
+        roots += [root for root in batch if np.isfinite(root)]
         tick()
         if len(roots) >= fewest and _is_clear(np.array(roots), np.cbrt(g2_diff), alpha):
             break

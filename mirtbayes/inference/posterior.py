@@ -5,6 +5,7 @@ to A0 stands for them, and that one has A0'A symmetric. Every item anchors in pr
 no item's position matters. The volume of the rotations left out enters as a Jacobian.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,7 +19,7 @@ from mirtbayes.likelihood.integration import pointwise_loglik
 from mirtbayes.likelihood.precision import precision_to_resolve
 from mirtbayes.likelihood.rules import TOP_LEVEL, choose_rule
 from mirtbayes.likelihood.small_matrices import eigen
-from mirtbayes.runtime.threads import thread_map
+from mirtbayes.runtime.threads import map_over_data
 
 _STEP = 0.02
 _LEAST_CURVATURE = 0.01
@@ -44,6 +45,9 @@ class Posterior:
         self.basis = free @ (axes / np.sqrt(np.maximum(np.abs(curvatures), _LEAST_CURVATURE))) @ axes.T
         self.size = self.basis.shape[1]
 
+    def each[R](self, work: Callable[[np.ndarray], R], points: np.ndarray) -> list[R]:
+        return map_over_data(work, list(points), self.objective.spec.responses.values.size, self.objective.n_dims)
+
     def _free_directions(self) -> np.ndarray:
         n_dims, size = self.objective.n_dims, self.objective.size
         if self._anchor is None or n_dims == 1:
@@ -63,7 +67,7 @@ class Posterior:
                 - self.objective(self._origin - step, self.rule).gradient
             )
 
-        differences = np.array(list(thread_map(difference, list(_STEP * np.eye(len(self._origin))))))
+        differences = np.array(self.each(difference, _STEP * np.eye(len(self._origin))))
         return (differences + differences.T) / (4 * _STEP)
 
     def widen_rule(self, rng: np.random.Generator) -> None:

@@ -10,7 +10,7 @@ from mirtbayes.families.curves import Curves
 from mirtbayes.likelihood.integration import abilities, pointwise_loglik
 from mirtbayes.likelihood.patterns import encode
 from mirtbayes.likelihood.rules import Rule
-from mirtbayes.runtime.threads import quiet_blas, thread_map
+from mirtbayes.runtime.threads import map_over_data, quiet_blas
 
 _MOST_BYTES = 4 * 2**30
 
@@ -26,10 +26,10 @@ def log_likelihoods(responses: Responses, draws: Sequence[Curves], rule: Rule) -
     values, weights, rows = responses.collapsed
     patterns = encode(values, weights)
     with quiet_blas():
-        return (
-            np.array(list(thread_map(lambda curves: pointwise_loglik(curves, patterns, rule)[rows], draws)))
-            * responses.weights
+        each = map_over_data(
+            lambda curves: pointwise_loglik(curves, patterns, rule)[rows], draws, responses.values.size, draws[0].n_dims
         )
+    return np.array(each) * responses.weights
 
 
 def replicate[T](
@@ -45,8 +45,9 @@ def replicate[T](
         answers[unseen] = -1
         return use(answers, probabilities)
 
+    tasks = list(zip(draws, np.random.default_rng(seed).spawn(len(draws))))
     with quiet_blas():
-        return list(thread_map(run, list(zip(draws, np.random.default_rng(seed).spawn(len(draws))))))
+        return map_over_data(run, tasks, responses.values.size, draws[0].n_dims)
 
 
 def replicated_answers(responses: Responses, draws: Sequence[Curves], rule: Rule, seed: int) -> np.ndarray:

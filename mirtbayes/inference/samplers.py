@@ -12,7 +12,7 @@ from mirtbayes.inference.preconditioner import Preconditioner
 from mirtbayes.inference.quasi_newton import Ascent
 from mirtbayes.likelihood.small_matrices import eigen
 from mirtbayes.runtime.progress import progress_bar
-from mirtbayes.runtime.threads import n_threads, single_thread, thread_map
+from mirtbayes.runtime.threads import n_threads, single_thread
 
 _ELBO_DRAWS = 64
 _DEEPEST_TREE = 7  # a well-identified model needs 3 or 4; the cap lets an overfitted one end
@@ -52,7 +52,7 @@ def advi(posterior: Posterior, effort: Effort, rng: np.random.Generator) -> Samp
     def elbo(parameters: np.ndarray) -> Evaluation:
         mean, log_scale = np.split(parameters, 2)
         offsets = noise * np.exp(log_scale)
-        values, gradients = zip(*(found[:2] for found in thread_map(posterior, list(mean + offsets))))
+        values, gradients = zip(*(found[:2] for found in posterior.each(posterior, mean + offsets)))
         by_log_scale = (np.array(gradients) * offsets).mean(axis=0) + 1
         return Evaluation(
             np.mean(values) + log_scale.sum(), np.append(np.mean(gradients, axis=0), by_log_scale), np.empty(0)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
 from threading import Event
@@ -11,6 +11,7 @@ from threading import Event
 import joblib
 from threadpoolctl import LibController, ThreadpoolController
 
+_FEWEST_CELLS = 10_000
 _serial = ContextVar("serial", default=False)
 _cancelled: ContextVar[Event | None] = ContextVar("cancelled", default=None)
 _count_cores = cache(joblib.cpu_count)
@@ -75,6 +76,12 @@ def thread_map[T, R](work: Callable[[T], R], tasks: Sequence[T]) -> Iterator[R]:
         yield from _pool(size, os.getpid()).map(run, tasks)
     finally:
         cancelled.set()
+
+
+def map_over_data[T, R](work: Callable[[T], R], tasks: Sequence[T], n_cells: int, n_dims: int) -> list[R]:
+    """`thread_map` for tasks that each pass over a table. On a small one, threads only queue for the GIL."""
+    with single_thread() if n_cells * max(n_dims, 1) ** 2 < _FEWEST_CELLS else nullcontext():
+        return list(thread_map(work, tasks))
 
 
 def heed_cancellation() -> None:
