@@ -1,4 +1,4 @@
-"""Results and fits as NetCDF. docs/results.md describes the format."""
+"""Results and fits as NetCDF. docs/formats.md describes the format."""
 
 import json
 from dataclasses import asdict

@@ -69,7 +69,7 @@ def _rows_match(values: np.ndarray, first: int, second: int) -> bool:
 def distinct_rows(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Where each distinct row of an int8 matrix first stands, and each row's group.
 
-    By hashing: `np.unique` sorts the rows, which takes ten times as long.
+    By hashing: `np.unique` sorts the rows, which takes two to ten times as long.
     """
     n_bits = int(np.log2(len(values) + 1)) + 2
     slots = np.full(2**n_bits, -1, np.int32)

@@ -32,13 +32,13 @@ def preconditioner(objective: Objective, values: Values, curves: Curves, precisi
     scales = np.full(objective.size, 1 / (1 + 0.15 * fmean(answered.tolist())))
     if places is None:
         return Preconditioner(scales)
-    metric = float(spec.family.slope_metric)
-    items = logistic_items(metric * values["slopes"], metric * values["intercepts"], curves.guessing)
+    metric, slopes = float(spec.family.slope_metric), values["slopes"].reshape(-1, objective.n_dims)
+    items = logistic_items(metric * slopes, metric * values["intercepts"], curves.guessing)
     sharpness, axes = eigen(precision)
     factors = _information(
         single(items), metric, answered, probes(objective.n_dims), sharpness, axes, _PRIOR_PRECISIONS, places.shape[1]
     )
-    return Preconditioner(scales, places, factors, np.divide(values["slopes"], spec.responses.size**0.5, order="C"))
+    return Preconditioner(scales, places, factors, np.divide(slopes, spec.responses.size**0.5, order="C"))
 
 
 @kernel

@@ -41,9 +41,7 @@ def _load_or_miss(entry: Any, *arguments: Any) -> Any:
             found = None
             with suppress(OSError):
                 entry.flush()
-    if found is None and any(
-        frame.f_globals.get("__name__", "").startswith(_CALLERS) for frame, _ in traceback.walk_stack(None)
-    ):
+    if found is None and _is_our_call():
         _announce()
     return found
 
@@ -53,13 +51,10 @@ def _save_if_possible(entry: Any, *arguments: Any) -> None:
         _save(entry, *arguments)
 
 
-_CALLERS = (
-    "mirtbayes.data",
-    "mirtbayes.families",
-    "mirtbayes.likelihood",
-    "mirtbayes.inference",
-    "mirtbayes.classical",
-)
+def _is_our_call() -> bool:
+    """Other packages' kernels come through these caches too."""
+    modules = {frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(None)}
+    return any(module.startswith("mirtbayes.") for module in modules - {__name__})
 
 
 @cache
