@@ -90,8 +90,8 @@ def _unrelated(counts: np.ndarray, items: tuple[str, ...]) -> list[Finding]:
     correlations, doubts = _with_the_rest(counts, covariance, overlap, overlap.dot(covariance)).tolist()
     doubted = [(item, r, r <= -doubt) for item, r, doubt in zip(items, correlations, doubts) if r < doubt]
     findings = []
-    for reversed_, what in enumerate(_DOUBTS):
-        if found := {item: r for item, r, against in doubted if against == reversed_}:
+    for runs_against, what in enumerate(_DOUBTS):
+        if found := {item: r for item, r, against in doubted if against == runs_against}:
             described = listed((f"{item} (r = {r:.2f})" for item, r in found.items()), 12)
             findings.append(Finding("unrelated", listed(found, 12), f"{what}: {described}."))
     return findings
