@@ -1,14 +1,18 @@
-"""Accuracy, measured: `exactness`, `intervals`, `laplace_intervals`, `checks` or `explicit`. Each prints a table."""
+"""Accuracy, measured: `exactness`, `priors`, `intervals`, `laplace_intervals`, `checks` or `explicit`, as tables."""
 
 import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from inputs import SIMULATED, simulate
 
 import mirtbayes as mb
 from mirtbayes.classical.rotation import procrustes
 from mirtbayes.inference import mode
+from mirtbayes.inference.specification import specify
+from mirtbayes.likelihood.integration import pointwise_loglik
+from mirtbayes.likelihood.rules import choose_rule
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import reference  # noqa: E402
@@ -43,6 +47,30 @@ def exactness() -> pd.DataFrame:
         print(rows[-1], file=sys.stderr)
     names = "items true_k k slope guessing missing converged error checker_se longer_run"
     return pd.DataFrame(rows, columns=names.split())
+
+
+def priors(n_samples: int = 20, n_new: int = 100_000) -> pd.DataFrame:
+    """What the priors add to maximum likelihood's log-likelihood on new persons, for a sample of the same size."""
+    import pymc as pm
+
+    flat = dict.fromkeys(("slopes", "intercepts"), pm.Flat.dist())
+    flat_with_guessing = flat | {"guessing": pm.Beta.dist(1, 1)}
+    cases = [("guessing", k, guessing) for guessing in (0.25, "estimate") for k in (1, 2)]
+    rows = {}
+    for name, n_dims, guessing in [*cases, ("steep", 2, 0), ("short", 1, 0), ("few_persons", 1, 0)]:
+        size, *design = SIMULATED[name]
+        everyone = simulate(n_samples * size + n_new, *design)
+        new = specify(mb.read_responses(everyone.iloc[-n_new:])).patterns
+        gains = []
+        for first in range(0, n_samples * size, size):
+            both = (
+                mb.fit(everyone.iloc[first : first + size], n_dims, guessing, priors=given).curves
+                for given in (None, flat_with_guessing if guessing == "estimate" else flat)
+            )
+            ours, plain = (pointwise_loglik(curves, new, choose_rule(curves, new, 2)) for curves in both)
+            gains.append((ours - plain) @ new.weights * size / n_new)
+        rows[name, n_dims, str(guessing)] = pd.Series(gains).agg(["mean", "sem"])
+    return pd.DataFrame(rows).T
 
 
 def intervals(n_samples: int = 200, methods: tuple[str, ...] = ("nuts", "advi", "laplace")) -> pd.DataFrame:
@@ -102,6 +130,6 @@ def explicit() -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    studies = {task.__name__: task for task in (exactness, intervals, laplace_intervals, checks, explicit)}
+    studies = {task.__name__: task for task in (exactness, priors, intervals, laplace_intervals, checks, explicit)}
     for name in sys.argv[1:]:
         print(studies[name]().round(3).to_string(), flush=True)
