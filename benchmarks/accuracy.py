@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from inputs import SIMULATED, simulate
+from inputs import SIMULATED, flat_priors, simulate
 
 import mirtbayes as mb
 from mirtbayes.classical.rotation import procrustes
@@ -51,21 +51,17 @@ def exactness() -> pd.DataFrame:
 
 def priors(n_samples: int = 20, n_new: int = 100_000) -> pd.DataFrame:
     """What the priors add to maximum likelihood's log-likelihood on new persons, for a sample of the same size."""
-    import pymc as pm
-
-    flat = dict.fromkeys(("slopes", "intercepts"), pm.Flat.dist())
-    flat_with_guessing = flat | {"guessing": pm.Beta.dist(1, 1)}
     cases = [("guessing", k, guessing) for guessing in (0.25, "estimate") for k in (1, 2)]
     rows = {}
     for name, n_dims, guessing in [*cases, ("steep", 2, 0), ("short", 1, 0), ("few_persons", 1, 0)]:
         size, *design = SIMULATED[name]
         everyone = simulate(n_samples * size + n_new, *design)
         new = specify(mb.read_responses(everyone.iloc[-n_new:])).patterns
-        gains = []
+        gains, flat = [], flat_priors(guessing)
         for first in range(0, n_samples * size, size):
             both = (
                 mb.fit(everyone.iloc[first : first + size], n_dims, guessing, priors=given).curves
-                for given in (None, flat_with_guessing if guessing == "estimate" else flat)
+                for given in (None, flat)
             )
             ours, plain = (pointwise_loglik(curves, new, choose_rule(curves, new, 2)) for curves in both)
             gains.append((ours - plain) @ new.weights * size / n_new)

@@ -36,6 +36,13 @@ def simulate(n_persons: int, n_items: int, n_dims: int, slope: float, guessing: 
     return table.mask(rng.random(table.shape) < missing).astype("Int8") if missing else table.astype(np.int8)
 
 
+def flat_priors(guessing: float | str) -> dict[str, object]:
+    import pymc as pm
+
+    flat = dict.fromkeys(("slopes", "intercepts"), pm.Flat.dist())
+    return flat | ({"guessing": pm.Beta.dist(1, 1)} if guessing == "estimate" else {})
+
+
 def prepare(name: str, scratch: Path, real: Path | None) -> Path | None:
     """A clean CSV that every program can read, or None for a real file that isn't there."""
     path = scratch / f"{name}.csv"

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from inputs import flat_priors
 from timing import best_time, orders, report
 
 import mirtbayes as mb
@@ -14,10 +15,7 @@ import mirtbayes as mb
 task, path, n_dims, guessing = orders()
 priors = None
 if task == "no_priors":
-    import pymc as pm
-
-    task, priors = "fit", dict.fromkeys(("slopes", "intercepts"), pm.Flat.dist())
-    priors |= {"guessing": pm.Beta.dist(1, 1)} if guessing == "estimate" else {}
+    task, priors = "fit", flat_priors(guessing)
 
 
 def prepared(data: pd.DataFrame, n_dims: int) -> Callable[[], Any]:

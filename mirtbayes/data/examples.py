@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from mirtbayes.data.columns import numbered_items
 from mirtbayes.data.errors import require_choice
 
 # Persons with each pattern of five answers, from 00000 to 11111.
@@ -17,4 +18,4 @@ def example(name: str = "lsat7") -> pd.DataFrame:
     require_choice("The example", name, _COUNTS)
     patterns = np.arange(32)[:, None] >> np.arange(4, -1, -1) & 1
     counts = [int(count) for count in _COUNTS[name].split()]
-    return pd.DataFrame(np.repeat(patterns, counts, axis=0), columns=[f"item{number}" for number in range(1, 6)])
+    return pd.DataFrame(np.repeat(patterns, counts, axis=0), columns=numbered_items(5))

@@ -11,6 +11,7 @@ import charset_normalizer
 import numpy as np
 import pandas as pd
 
+from mirtbayes.data.columns import numbered_items
 from mirtbayes.data.errors import DataError
 from mirtbayes.data.layout import find_header, is_remark
 from mirtbayes.data.limits import MAX_ITEMS, check_size
@@ -140,7 +141,7 @@ def _read_strings(lines: list[str], id_width: int | None) -> pd.DataFrame:
         id_width = gap if used[gap:].any() and (unlike or rising) else 0
     table = pd.DataFrame(grid[:, id_width:][:, used[id_width:]])
     if id_width:
-        table = table.set_axis([f"item{number + 1}" for number in table.columns], axis=1)
+        table = table.set_axis(numbered_items(table.shape[1]), axis=1)
         table.insert(0, "id", [line[:id_width].strip() for line in lines])
     table.attrs["hint"] = "If each line starts with an ID, give its width with id_width= (--id-width)."
     return table

@@ -14,9 +14,10 @@ from pytensor.graph.traversal import graph_inputs
 
 from mirtbayes.data.errors import DataError, listed
 from mirtbayes.families.base import Compensatory, Parameter
-from mirtbayes.inference.program import Program, data_arrays, own_arrays
+from mirtbayes.inference.program import Program, data_arrays
 from mirtbayes.inference.specification import Specification
 from mirtbayes.likelihood.ops import MarginalLoglik
+from mirtbayes.likelihood.patterns import Patterns
 from mirtbayes.likelihood.rules import AUTOMATIC, Rule
 from mirtbayes.likelihood.tables import node_abilities
 
@@ -35,8 +36,7 @@ def _assemble(spec: Specification, n_dims: int, rule: Rule) -> tuple[pm.Model, l
     """The model, its data variables in the order of `data_arrays`, and the pointwise log-likelihood."""
     family = spec.family
     data = {name: pytensor.shared(array, name) for name, array in data_arrays(spec, rule).items()}
-    own = dict(zip(own_arrays(family), data.values()))
-    fixed, alpha, beta, *integration = list(data.values())[len(own) :]
+    alpha, beta = data["guessing_alpha"], data["guessing_beta"]
     parameters = family.parameters()
     if spec.estimates_guessing:
         default = Parameter(lambda name, dims: pm.Beta(name, alpha, beta, dims=dims), ("item",))
@@ -49,8 +49,9 @@ def _assemble(spec: Specification, n_dims: int, rule: Rule) -> tuple[pm.Model, l
             name: _variable(model, name, spec.priors.get(name, parameter.prior), parameter.dims)
             for name, parameter in parameters.items()
         }
-        guessing = values.pop("guessing") if spec.estimates_guessing else fixed
+        guessing = values.pop("guessing") if spec.estimates_guessing else data["fixed_guessing"]
         if isinstance(family, Compensatory):
+            own = {name: data[f"own_{name}"] for name in family.arrays()}
             slopes, intercepts = family.coefficients(**values, **own)
             for name, value, dims in (("slopes", slopes, ("item", "dim")), ("intercepts", intercepts, ("item",))):
                 if name not in values:
@@ -61,6 +62,7 @@ def _assemble(spec: Specification, n_dims: int, rule: Rule) -> tuple[pm.Model, l
         else:
             theta = node_abilities(data["nodes"], model.dim_lengths["dim"])
             items = guessing + (1 - guessing) * family.probability(theta.astype("float64"), **values)
+        integration = (data[name] for name in (*Patterns._fields, *Rule._fields))
         total, _, pointwise = MarginalLoglik(isinstance(family, Compensatory))(items, *integration)
         pm.Potential("marginal_loglik", total)
     return model, list(data.values()), pointwise

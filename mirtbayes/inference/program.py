@@ -1,26 +1,22 @@
 """A PyMC model's compiled functions, kept for the life of the process."""
 
 import threading
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import cloudpickle
 import numpy as np
 
-from mirtbayes.families.base import Compensatory, Family
+from mirtbayes.families.base import Compensatory
 from mirtbayes.inference.specification import Specification
 from mirtbayes.likelihood.rules import Rule
-
-
-def own_arrays(family: Family) -> Mapping[str, np.ndarray]:
-    return family.arrays() if isinstance(family, Compensatory) else {}
 
 
 def data_arrays(spec: Specification, rule: Rule) -> dict[str, np.ndarray]:
     alpha, beta = spec.guessing_prior
     guessing = {"fixed_guessing": spec.guessing, "guessing_alpha": alpha, "guessing_beta": beta}
-    own = {f"own_{name}": array for name, array in own_arrays(spec.family).items()}
+    arrays = spec.family.arrays() if isinstance(spec.family, Compensatory) else {}
+    own = {f"own_{name}": array for name, array in arrays.items()}
     return own | guessing | spec.patterns._asdict() | rule._asdict()
 
 

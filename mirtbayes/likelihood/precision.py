@@ -7,7 +7,7 @@ import numpy as np
 from mirtbayes.families.curves import Curves, LogisticCurves
 from mirtbayes.likelihood import lanes
 from mirtbayes.likelihood.lanes import WIDTH, allocate, load, store
-from mirtbayes.likelihood.small_matrices import cholesky, solve
+from mirtbayes.likelihood.small_matrices import cholesky, dot, solve
 from mirtbayes.likelihood.tables import as_tiles, log_table
 from mirtbayes.runtime.compilation import kernel
 
@@ -69,9 +69,7 @@ def _raised(precision: np.ndarray, items: np.ndarray) -> np.ndarray:
             for m in range(n_dims):
                 spread[m] = items[item, m]
             solve(factor, spread)
-            logits = 0.0
-            for m in range(n_dims):
-                logits += items[item, m] * spread[m]
+            logits = dot(items[item, :n_dims], spread)
             if logits > reach:
                 reach, steepest = logits, item
         if reach < 1.1 * _MOST_LOGITS**2:

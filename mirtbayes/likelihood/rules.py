@@ -18,6 +18,7 @@ from mirtbayes.likelihood.lattices import lattice
 from mirtbayes.likelihood.patterns import Patterns
 from mirtbayes.likelihood.precision import precision_to_resolve
 from mirtbayes.likelihood.small_matrices import eigen
+from mirtbayes.likelihood.tables import as_tiles
 
 PERSONAL_POINTS = (128, 512, 2048, 8192, 32768)
 TOP_LEVEL = len(PERSONAL_POINTS) - 1
@@ -107,6 +108,4 @@ def _point_sets(n_dims: int, n_points: int, tails: float) -> np.ndarray:
     surprise = (0.5 * squares + np.log1p(3 * tails * squares)).sum(axis=2)
     # Make each set exact for a normal posterior: that error would be common to all who share the set.
     surprise -= np.log(np.exp(surprise - 0.5 * (stretched**2).sum(axis=2)).mean(axis=1, keepdims=True))
-    points = np.dstack([stretched, surprise])
-    points = points.reshape(n_sets, -1, WIDTH, n_dims + 1).swapaxes(2, 3)
-    return np.ascontiguousarray(points, np.float32).reshape(n_sets, -1, WIDTH)
+    return as_tiles(np.dstack([stretched, surprise]).reshape(-1, n_dims + 1)).reshape(n_sets, -1, WIDTH)
