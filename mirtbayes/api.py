@@ -140,7 +140,7 @@ def assess(
     'The test has one dimension. Report one total score.'
     """
     settings = Settings(max_dims, method, bound, alpha, seed, check)
-    spec = specify(screen(_responses(data, weights)).effective(), guessing, family, priors)
+    spec = specify(screen(_responses(data, weights)), guessing, family, priors)
     with progress_bar("Assessing", progress, bar_format="{desc}: step {n}, {elapsed}{postfix}") as bar, quiet_blas():
 
         def status(doing: str) -> None:
@@ -278,7 +278,7 @@ def tetrachoric(data: Any, guessing: Any = 0, *, weights: Any = None, smooth: bo
 
 
 def _factoring(data: Any, guess: Any, weights: Any) -> Factoring:
-    return Factoring(_tetrachorics(screen(_responses(data, weights)).effective(), guess))
+    return Factoring(_tetrachorics(screen(_responses(data, weights)), guess))
 
 
 def factor_analysis(

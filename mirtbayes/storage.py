@@ -11,7 +11,7 @@ import pandas as pd
 import xarray as xr
 
 from mirtbayes.data.errors import DataError
-from mirtbayes.data.responses import Finding, Responses
+from mirtbayes.data.responses import RIGHT_OR_WRONG, Finding, Responses
 from mirtbayes.dimensionality.assessment import Assessment
 from mirtbayes.dimensionality.checks import PredictiveCheck
 from mirtbayes.dimensionality.climb import Test
@@ -106,6 +106,7 @@ def _read_spec(node: Any, family: Any, priors: Any) -> Specification:
     responses = Responses(
         np.ascontiguousarray(node["answers"].values),
         tuple(facts["items"]),
+        (RIGHT_OR_WRONG,) * len(facts["items"]),
         pd.Index(node["labels"].values, name=facts["person_name"]),
         node["weights"].values,
         tuple(facts["columns"]),

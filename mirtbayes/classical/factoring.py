@@ -59,6 +59,7 @@ class Factoring:
     """Factor analyses of one matrix, which share their costly parts."""
 
     def __init__(self, tetrachorics: Tetrachorics) -> None:
+        tetrachorics.responses.require_known_weights()
         self.tetrachorics, self.size = tetrachorics, tetrachorics.responses.size
         self.pairs = asymptotics.seen_pairs(tetrachorics)
         self._observed = tetrachorics.matrix[self.pairs]

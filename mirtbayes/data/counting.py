@@ -1,9 +1,10 @@
-"""Weighted counts over a table of right (1), wrong (0) and missing (-1) answers."""
+"""Weighted counts over a table of categories, in which -1 is a missing answer."""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from mirtbayes.data.cells import Cells
 from mirtbayes.runtime.compilation import helper, kernel
 
 _BLOCK = 8192
@@ -13,6 +14,29 @@ class Collapsed(NamedTuple):
     values: np.ndarray
     weights: np.ndarray
     pattern_of: np.ndarray  # each person's row
+
+
+@kernel
+def cell_counts(values: np.ndarray, weights: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    counts = np.zeros(offsets[-1])
+    for person in range(len(values)):
+        for item in range(values.shape[1]):
+            if values[person, item] >= 0:
+                counts[offsets[item] + values[person, item]] += weights[person]
+    return counts
+
+
+def cell_pairs(values: np.ndarray, weights: np.ndarray, cells: Cells) -> np.ndarray:
+    """[cell, cell]: the weight of the persons who are in both."""
+    counts, unweighted = np.zeros((cells.n_cells, cells.n_cells)), (weights == 1).all()
+    categories = cells.category_of_cell.astype(np.int8)
+    for first in range(0, len(values), _BLOCK):
+        span = slice(first, first + _BLOCK)
+        inside = values[span].take(cells.item_of_cell, axis=1) == categories
+        # Single precision counts a block's persons exactly, and twice as fast.
+        flags = inside.astype(np.float32) if unweighted else inside * np.sqrt(weights[span, None])
+        counts += flags.T @ flags
+    return counts
 
 
 @kernel

@@ -12,14 +12,13 @@ from mirtbayes.data import columns as roles
 from mirtbayes.data.counting import distinct_rows
 from mirtbayes.data.errors import DataError, listed, require_choice
 from mirtbayes.data.keys import resolve_key
-from mirtbayes.data.limits import MAX_ITEMS, check_size
-from mirtbayes.data.responses import Finding, Responses
+from mirtbayes.data.limits import check_size
+from mirtbayes.data.responses import RIGHT_OR_WRONG, Finding, Responses, effective_weights
 from mirtbayes.data.scoring import Scheme, likely_miskeyed
 from mirtbayes.data.sources import from_file, from_memory, is_path
-from mirtbayes.data.tokens import as_list, as_scores, label, token, tokenise
+from mirtbayes.data.tokens import as_list, label, token, tokenise
 
 _COUNT_NAME = re.compile(r"n|counts?|freq|frequency")
-_SMALL = 100_000  # cells
 
 
 def read_responses(
@@ -84,9 +83,6 @@ def read_responses(
         table = from_memory(source)
     if table.empty:
         raise DataError("The table is empty. It needs a row for each person and a column for each item.")
-    options = items, drop, key, key_row, missing, omit, cut, weights, person, long
-    if not is_path(source) and all(option is None for option in options) and (scored := _already_scored(table)):
-        return scored
     hint = as_list(table.attrs.get("hint"))
     table = roles.named(table)
     weight_column = roles.select(list(table), weights, "weights")[0] if isinstance(weights, str) else None
@@ -135,21 +131,17 @@ def read_responses(
     sources = tuple(Path(path).resolve() for path in (source, key) if is_path(path) and os.path.isfile(path))
     weighing = _weights(table[weight_column] if weight_column else weights, weight_kind, scores)
     return Responses(
-        scores, tuple(chosen), persons, weighing[0], tuple(chosen), weighing[1], n_options, tuple(findings), sources
+        values=scores,
+        items=tuple(chosen),
+        scales=(RIGHT_OR_WRONG,) * len(chosen),
+        persons=persons,
+        weights=effective_weights(*weighing),
+        columns=tuple(chosen),
+        weight_kind=weighing[1],
+        n_options=n_options,
+        findings=tuple(findings),
+        sources=sources,
     )
-
-
-def _already_scored(table: pd.DataFrame) -> Responses | None:
-    """A small table of nothing but items and their scores, taken whole: by columns it costs more than its fit."""
-    n_rows, n_columns = table.shape
-    if n_rows * n_columns > _SMALL or n_columns > MAX_ITEMS or not isinstance(table.index, pd.RangeIndex):
-        return None
-    names = tuple(roles.names_of(table))
-    if len(set(names) - {""}) < n_columns or any(map(roles.sounds_like_id, names)):
-        return None
-    if (scores := as_scores(table.to_numpy())) is None:
-        return None
-    return Responses(np.ascontiguousarray(scores), names, table.index, np.ones(n_rows), names)
 
 
 def _key_row(persons: pd.Index, key_row: int | str | None, automatic: bool) -> int | None:

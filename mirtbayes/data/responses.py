@@ -9,11 +9,15 @@ import numpy as np
 import pandas as pd
 
 from mirtbayes.data import counting
+from mirtbayes.data.cells import Cells
 from mirtbayes.data.columns import numbered_items
 from mirtbayes.data.errors import DataError
 from mirtbayes.data.tokens import label
 
 MISSING = -1
+RIGHT_OR_WRONG = (0, 1)
+
+type Scale = tuple[float, ...]
 
 
 class Finding(NamedTuple):
@@ -26,35 +30,68 @@ class Finding(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Responses:
-    """Right (1), wrong (0) and missing (-1) answers, with their labels."""
+    """Scored answers, with their labels.
+
+    Attributes
+    ----------
+    values
+        [person, item]: each answer's category, from 0 up, or -1 where it is missing.
+    scales
+        For each item, the score that each of its categories stands for: (0, 1) if it is right or wrong.
+    weights, weight_kind
+        ``"frequency"`` weights count rows. ``"sampling"`` weights sum to Kish's effective sample size.
+        ``"unknown"`` marks whole numbers that could be either, which serve for point estimates only.
+    columns
+        The items as read, before any was set aside.
+    item_info
+        What is known of the items, by name: any of the columns ``testlet``, ``subscale`` and ``format``.
+    sources
+        The files read, which no output may overwrite.
+    """
 
     values: np.ndarray
     items: tuple[str, ...]
+    scales: tuple[Scale, ...]
     persons: pd.Index
     weights: np.ndarray
-    columns: tuple[str, ...]  # the items as read, before any was set aside
-    weight_kind: str = "frequency"  # or "sampling", or "unknown" for whole numbers that could be either
+    columns: tuple[str, ...]
+    weight_kind: str = "frequency"
     n_options: tuple[int, ...] | None = None
     findings: tuple[Finding, ...] = ()
-    sources: tuple[Path, ...] = ()  # the files read, which no output may overwrite
+    sources: tuple[Path, ...] = ()
+    item_info: pd.DataFrame | None = None
 
     @classmethod
-    def of(cls, values: np.ndarray, weights: np.ndarray | None = None) -> Self:
-        """Unlabelled values that are known to be valid."""
+    def of(cls, values: np.ndarray, cells: Cells | None = None) -> Self:
+        """Unlabelled values that are known to be valid. Without `cells` they are right or wrong."""
         items = tuple(numbered_items(values.shape[1]))
-        weights = np.ones(len(values)) if weights is None else weights
-        return cls(values, items, pd.RangeIndex(len(values)), weights, items)
+        scales = tuple(tuple(range(count)) for count in (cells or Cells.binary(len(items))).n_categories)
+        return cls(values, items, scales, pd.RangeIndex(len(values)), np.ones(len(values)), items)
 
     def __repr__(self) -> str:
         notes = "".join(f"\n- {finding.message}" for finding in self.findings)
         return f"Responses: {self.n_persons:,} persons, {self.n_items} items, {self.missing_share:.0%} missing{notes}"
 
     def __array__(self, dtype: type | None = None, copy: bool | None = None) -> np.ndarray:
-        return np.where(self.observed, self.values, np.nan).astype(dtype or float)
+        scores = self.score_of_cell[self.cells.offsets[:-1] + self.values]
+        return np.where(self.observed, scores, np.nan).astype(dtype or float)
 
     def to_frame(self) -> pd.DataFrame:
-        """The scores as 0, 1 and NaN."""
+        """The scores, with NaN where an answer is missing."""
         return pd.DataFrame(np.asarray(self), self.persons, list(self.items))
+
+    @cached_property
+    def cells(self) -> Cells:
+        return Cells(np.array([len(scale) for scale in self.scales]))
+
+    @cached_property
+    def score_of_cell(self) -> np.ndarray:
+        return np.array([score for scale in self.scales for score in scale], float)
+
+    @cached_property
+    def right_or_wrong(self) -> np.ndarray:
+        """Which items are. Only they can be guessed."""
+        return np.array([scale == RIGHT_OR_WRONG for scale in self.scales])
 
     @property
     def n_items(self) -> int:
@@ -90,17 +127,43 @@ class Responses:
         return counting.pair_counts(self.values, self.weights)
 
     @cached_property
+    def cell_counts(self) -> np.ndarray:
+        """The weighted number of answers in each cell."""
+        return counting.cell_counts(self.values, self.weights, self.cells.offsets)
+
+    @cached_property
+    def cell_pairs(self) -> np.ndarray:
+        """[cell, cell]: every two items' weighted cross-table."""
+        return counting.cell_pairs(self.values, self.weights, self.cells)
+
+    @cached_property
+    def seen_together(self) -> np.ndarray:
+        """[item, item]: the weighted number of persons who answered both."""
+        return self.cells.sum_by_item(self.cells.sum_by_item(self.cell_pairs), axis=0)
+
+    @cached_property
     def answered(self) -> np.ndarray:
         """The weighted number of answers to each item."""
-        return self.tallies[0] + self.tallies[1]
+        return self.cells.sum_by_item(self.cell_counts)
+
+    @cached_property
+    def passing_shares(self) -> np.ndarray:
+        """The share of an item's answers that lie above each of its steps."""
+        return self.cells.at_least(self.cell_counts) / self.answered[self.cells.item_of_step]
 
     @cached_property
     def proportion_correct(self) -> np.ndarray:
-        return self.tallies[1] / self.answered
+        """For an ordered item, its mean category over its highest."""
+        return self.cells.sum_steps(self.passing_shares) / (self.cells.n_categories - 1)
+
+    @property
+    def varies(self) -> np.ndarray:
+        """Which items have answers in two categories or more."""
+        return self.cells.sum_by_item((self.cell_counts > 0).astype(int)) > 1
 
     @property
     def missing_share(self) -> float:
-        return max(0.0, float(1 - self.tallies.sum() / (self.size * self.n_items)))
+        return max(0.0, float(1 - self.answered.sum() / (self.size * self.n_items)))
 
     @cached_property
     def collapsed(self) -> counting.Collapsed:
@@ -112,10 +175,25 @@ class Responses:
             self,
             values=np.ascontiguousarray(self.values[persons][:, items]),
             items=tuple(self.items[index] for index in kept),
+            scales=tuple(self.scales[index] for index in kept),
             persons=self.persons[persons],
-            weights=self.weights[persons],
+            weights=effective_weights(self.weights[persons], self.weight_kind),
             n_options=self.n_options and tuple(self.n_options[index] for index in kept),
         )
+
+    def without_unused_categories(self) -> Self:
+        """With the categories that nobody gave closed up. Every item must vary."""
+        cells, used = self.cells, self.cell_counts > 0
+        if used.all():
+            return self
+        values, scales = self.values.copy(), list(self.scales)
+        for item in np.unique(cells.item_of_cell[~used]):
+            kept = used[cells.offsets[item] : cells.offsets[item + 1]]
+            # A person of no weight may be in a category that counts as unused.
+            renumbered = np.append(np.where(kept, np.cumsum(kept) - 1, MISSING), MISSING)
+            values[:, item] = renumbered[values[:, item]]
+            scales[item] = tuple(score for score, is_kept in zip(scales[item], kept) if is_kept)
+        return replace(self, values=values, scales=tuple(scales))
 
     def one_row_each(self) -> Self:
         """With frequency weights written out as repeated rows, for work that simulates persons."""
@@ -129,23 +207,19 @@ class Responses:
         everyone = self.one_row_each()
         if len(everyone.values) <= n_rows:
             return everyone
-        return everyone.take(np.sort(rng.choice(len(everyone.values), n_rows, replace=False))).effective()
+        return everyone.take(np.sort(rng.choice(len(everyone.values), n_rows, replace=False)))
 
     def with_values(self, simulated: np.ndarray) -> Self:
         """Simulated answers under this table's weights and missingness."""
         return replace(self, values=np.where(self.observed, simulated, np.int8(MISSING)), findings=())
 
-    def effective(self) -> Self:
-        """With sampling weights scaled to Kish's effective sample size, as tests and intervals need."""
+    def require_known_weights(self) -> None:
+        """Tests and intervals depend on how many persons the weights stand for."""
         if self.weight_kind == "unknown":
             raise DataError(
                 "The weights are whole numbers, so they may count repeated rows or be sampling weights, and the "
                 "evidence differs. Say which: weight_kind='frequency' or 'sampling' (--weight-kind)."
             )
-        scale = self.size / (self.weights**2).sum()
-        if self.weight_kind == "frequency" or abs(scale - 1) < 1e-12:
-            return self
-        return replace(self, weights=self.weights * scale)
 
     def per_item(self, name: str, value: object) -> np.ndarray:
         """A number, one for each item as read or as kept, or a mapping by name, as one for each kept item."""
@@ -160,6 +234,13 @@ class Responses:
         if numbers.shape not in ((), (self.n_items,)):
             raise DataError(f"{name} has {numbers.size} values for {len(self.columns)} items. Give one, or one each.")
         return np.full(self.n_items, numbers)
+
+
+def effective_weights(weights: np.ndarray, kind: str) -> np.ndarray:
+    """Sampling weights are scaled to sum to Kish's effective sample size, so nothing depends on their unit."""
+    if kind != "sampling" or not weights.any():
+        return weights
+    return weights * (weights.sum() / (weights**2).sum())
 
 
 def fixed_guessing(responses: Responses, guessing: object) -> np.ndarray:

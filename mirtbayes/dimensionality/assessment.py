@@ -164,6 +164,7 @@ def _choose_guessing(plain: Ladder, guessing: Ladder, climb: Callable[[Ladder], 
 
 def _require_assessable(spec: Specification) -> None:
     responses = spec.responses
+    responses.require_known_weights()
     if not spec.family.ladder:
         raise DataError(
             f"The {spec.family.name} family doesn't form a ladder of nested dimensions, so RLR doesn't apply. "

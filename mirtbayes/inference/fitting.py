@@ -49,8 +49,7 @@ def with_posterior(fit: Fit, method: str, seed: int, effort: Effort) -> Fit:
         return fit
     if min(effort.draws, effort.tune, effort.chains) < 1:
         raise DataError("draws, tune and chains must each be at least 1.")
-    if (effective := fit.responses.effective()) is not fit.responses:
-        fit = map_fit(Ladder(fit.spec.on(effective)), fit.n_dims)
+    fit.responses.require_known_weights()
     objective, patterns = objective_for(fit.spec, fit.n_dims), fit.spec.patterns
     with quiet_blas():
         posterior = Posterior(objective, Mode(fit.values, fit.loglik, fit.converged, fit.integration_error, fit.level))
