@@ -17,20 +17,29 @@ from mirtbayes.families.curves import NORMAL_METRIC
 METRICS = {"logistic": 1.0, "normal": NORMAL_METRIC}
 
 
-def _describe(slopes: np.ndarray, intercepts: np.ndarray, rotation: np.ndarray, metric: str) -> Arrays:
+def _describe(
+    slopes: np.ndarray, intercepts: np.ndarray, rotation: np.ndarray, metric: str, cumulative: bool
+) -> Arrays:
     """For one solution, or with leading axes of draws."""
-    length = np.linalg.norm(slopes, axis=-1)
+    length = np.linalg.norm(slopes, axis=-1, keepdims=True)
     scale, safe_length = np.hypot(NORMAL_METRIC, length), np.where(length > 0, length, np.nan)
     pattern = slopes @ np.linalg.inv(rotation)
+    has_steps = intercepts.ndim == slopes.ndim
+    intercepts = intercepts if has_steps else intercepts[..., None]
+    step_intercepts = np.diff(intercepts, prepend=0) if cumulative else intercepts
+
+    def by_step(array: np.ndarray) -> tuple[tuple[str, ...], np.ndarray]:
+        return (("item", "step"), array) if has_steps else (("item",), array[..., 0])
+
     return {
-        "loadings": (("item", "dim"), pattern / scale[..., None]),
+        "loadings": (("item", "dim"), pattern / scale),
         "slopes": (("item", "dim"), pattern / METRICS[metric]),
-        "direction_cosines": (("item", "dim"), slopes @ rotation.mT / safe_length[..., None]),
-        "intercepts": (("item",), intercepts / METRICS[metric]),
-        "thresholds": (("item",), -intercepts / scale),
-        "communalities": (("item",), (length / scale) ** 2),
-        "mdisc": (("item",), length / METRICS[metric]),
-        "mdiff": (("item",), -intercepts / safe_length),
+        "direction_cosines": (("item", "dim"), slopes @ rotation.mT / safe_length),
+        "intercepts": by_step(intercepts / METRICS[metric]),
+        "thresholds": by_step(-step_intercepts / scale),
+        "communalities": (("item",), (length / scale)[..., 0] ** 2),
+        "mdisc": (("item",), length[..., 0] / METRICS[metric]),
+        "mdiff": by_step(-step_intercepts / safe_length),
         "correlation": (("dim", "other_dim"), rotation @ rotation.mT),
     }
 
@@ -48,25 +57,49 @@ class Draws:
 class Solution:
     """A fit in rotated axes.
 
-    Its labelled arrays are `loadings`, `slopes`, `direction_cosines`, `intercepts`, `thresholds`,
-    `communalities`, `mdisc`, `mdiff` and `correlation`. `posterior` holds the same for every draw.
+    Where any item has more than two categories, `intercepts`, `thresholds` and `mdiff` have a dimension ``step``,
+    numbered from 1, with NaN for the steps that an item lacks.
+
+    Attributes
+    ----------
+    loadings, slopes, direction_cosines : xarray.DataArray
+        [item, dim].
+    intercepts, thresholds, mdiff : xarray.DataArray
+        [item], or [item, step].
+    communalities, mdisc : xarray.DataArray
+        [item].
+    correlation : xarray.DataArray
+        [dim, other_dim]: the factors' correlations.
+    estimates : xarray.Dataset
+        All of these together.
+    posterior : xarray.Dataset or None
+        The same for every draw, if the fit has draws.
+    method, metric : str
+        The rotation's name, and ``"logistic"`` or ``"normal"`` for `slopes`, `intercepts` and `mdisc`.
+    rotation : numpy.ndarray
+        The matrix that takes uncorrelated abilities to these factors.
+    cumulative : bool
+        Whether each intercept is the sum of the steps up to it, as in the partial credit model. `thresholds` and
+        `mdiff` are then those of the single steps, where neighbouring categories are equally likely.
     """
 
     method: str
     metric: str
-    rotation: np.ndarray  # from uncorrelated abilities to these factors
+    rotation: np.ndarray
     _items: Sequence[str]
     _factors: Sequence[Any]
     _slopes: np.ndarray  # for uncorrelated abilities
     _intercepts: np.ndarray
     _draws: Draws | None
+    cumulative: bool = False
 
     def __post_init__(self) -> None:
         require_choice("metric", self.metric, METRICS)
 
     @cached_property
     def estimates(self) -> xr.Dataset:
-        return dataset(_describe(self._slopes, self._intercepts, self.rotation, self.metric), self._labels)
+        described = _describe(self._slopes, self._intercepts, self.rotation, self.metric, self.cumulative)
+        return dataset(described, self._labels)
 
     @cached_property
     def posterior(self) -> xr.Dataset | None:
@@ -76,7 +109,7 @@ class Solution:
         axes = np.broadcast_to(
             self.rotation if draws.axes is None else draws.axes, (n_chains, n_draws, *self.rotation.shape)
         )
-        described = _describe(draws.slopes, draws.intercepts, axes, self.metric)
+        described = _describe(draws.slopes, draws.intercepts, axes, self.metric, self.cumulative)
         return dataset(
             {name: (("chain", "draw", *dims), array) for name, (dims, array) in described.items()},
             self._labels | {"chain": np.arange(n_chains), "draw": np.arange(n_draws)},
@@ -84,31 +117,87 @@ class Solution:
 
     @property
     def _labels(self) -> dict[str, Any]:
-        return {"item": self._items, "dim": self._factors, "other_dim": self._factors}
+        steps = np.arange(1, self._intercepts.shape[-1] + 1)
+        return {"item": self._items, "dim": self._factors, "other_dim": self._factors, "step": steps}
 
-    def __getattr__(self, name: str) -> xr.DataArray:
-        if name != "estimates" and not name.startswith("_") and name in self.estimates:
-            return self.estimates[name]
-        raise AttributeError(f"A solution has no {name!r}.")
+    @property
+    def loadings(self) -> xr.DataArray:
+        """The standardised pattern: slopes over √(1.702² + MDISC²)."""
+        return self.estimates["loadings"]
 
-    def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *map(str, self.estimates)]
+    @property
+    def slopes(self) -> xr.DataArray:
+        """The factors' slopes, in `metric`."""
+        return self.estimates["slopes"]
+
+    @property
+    def direction_cosines(self) -> xr.DataArray:
+        """The cosine of the angle between each item and each factor."""
+        return self.estimates["direction_cosines"]
+
+    @property
+    def intercepts(self) -> xr.DataArray:
+        """In `metric`. Rotation leaves them as they are."""
+        return self.estimates["intercepts"]
+
+    @property
+    def thresholds(self) -> xr.DataArray:
+        """On the standardised scale of `loadings`."""
+        return self.estimates["thresholds"]
+
+    @property
+    def communalities(self) -> xr.DataArray:
+        """The share of each item's latent variance that the factors explain."""
+        return self.estimates["communalities"]
+
+    @property
+    def mdisc(self) -> xr.DataArray:
+        """Multidimensional discrimination: the length of an item's slopes on uncorrelated abilities."""
+        return self.estimates["mdisc"]
+
+    @property
+    def mdiff(self) -> xr.DataArray:
+        """Multidimensional difficulty: the signed distance from the origin to where the item is steepest."""
+        return self.estimates["mdiff"]
+
+    @property
+    def correlation(self) -> xr.DataArray:
+        """The factors' correlations."""
+        return self.estimates["correlation"]
 
     def to_frame(self) -> pd.DataFrame:
-        """One row an item."""
+        """The items' parameters as one table.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each item. Columns end in their factor or step, as ``loadings_2`` and ``mdiff_1`` do.
+        """
         columns: dict[str, np.ndarray] = {}
-        for name, array in self.estimates.items():
-            if array.dims == ("item", "dim"):
-                columns |= {f"{name}_{dim}": array.sel(dim=dim).values for dim in array["dim"].values}
-            elif array.dims == ("item",):
+        for name, array in self.estimates.drop_dims("other_dim").items():
+            if array.ndim == 1:
                 columns[str(name)] = array.values
+            else:
+                columns |= {f"{name}_{number}": column.values for number, column in array.to_pandas().items()}
         return pd.DataFrame(columns, self.estimates.indexes["item"])
 
     def interval(self, probability: float = 0.9) -> xr.Dataset:
-        """Equal-tailed posterior intervals, along the dimension ``quantile``."""
+        """Equal-tailed posterior intervals.
+
+        Parameters
+        ----------
+        probability
+            The posterior mass between the two ends.
+
+        Returns
+        -------
+        xarray.Dataset
+            Every array of `estimates`, with the ends along the dimension ``quantile``.
+        """
         if self.posterior is None:
             raise ValueError("Intervals need draws: fit with method='laplace', 'advi' or 'nuts'.")
-        return self.posterior.quantile([(1 - probability) / 2, (1 + probability) / 2], ("chain", "draw"))
+        ends = [(1 - probability) / 2, (1 + probability) / 2]
+        return self.posterior.quantile(ends, ("chain", "draw"), skipna=False)
 
     def __repr__(self) -> str:
         loadings, correlation = (self.estimates[name].to_pandas().round(3) for name in ("loadings", "correlation"))
@@ -123,7 +212,10 @@ def rotated_solution(
     method: str,
     target: Any = None,
     metric: str = "logistic",
+    *,
+    cumulative: bool = False,
 ) -> Solution:
+    """`intercepts` is [item], or [item, step] padded with NaN."""
     if isinstance(target, pd.DataFrame) and set(items) <= set(target.index):
         target = target.loc[list(items)]
     target = None if target is None else np.asarray(target, float)
@@ -132,4 +224,5 @@ def rotated_solution(
         stack = to_loadings(draws.slopes).reshape(-1, *slopes.shape)
         axes = follow_rotation(stack, rotation, method, target).reshape(*draws.slopes.shape[:2], *rotation.shape)
         draws = Draws(draws.slopes, draws.intercepts, axes)
-    return Solution(method, metric, rotation, items, range(1, len(rotation) + 1), slopes, intercepts, draws)
+    factors = range(1, len(rotation) + 1)
+    return Solution(method, metric, rotation, items, factors, slopes, intercepts, draws, cumulative)
