@@ -1,18 +1,13 @@
-"""The compiled counts and screens, against NumPy's and pandas's plain ones."""
-
-import re
+"""The compiled counts, against NumPy's and pandas's plain ones."""
 
 import numpy as np
 import pandas as pd
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import answers
 
 import mirtbayes as mb
 from mirtbayes.data import counting
-from mirtbayes.data.responses import Responses
-from mirtbayes.data.screening import screen
+from mirtbayes.data.cells import Cells
 
 
 @st.composite
@@ -23,13 +18,15 @@ def tables(draw):
     return values, rng.uniform(0.1, 3, len(values)) if draw(st.booleans()) else np.ones(len(values))
 
 
-@given(tables())
-def test_counts_match_their_definition(table):
-    values, weights = table
-    flags = np.array([values == 0, values == 1], float)
-    np.testing.assert_allclose(counting.tallies(values, weights), weights @ flags)
-    expected = np.einsum("api,p,bpj->abij", flags, weights, flags)
-    np.testing.assert_allclose(counting.pair_counts(values, weights), expected, atol=1e-9)
+@given(st.integers(0, 10_000), st.booleans())
+def test_counts_match_their_definition(seed, weighted):
+    rng = np.random.default_rng(seed)
+    cells = Cells(rng.integers(2, 7, rng.integers(1, 12)))
+    values = rng.integers(-1, cells.n_categories, (rng.integers(1, 400), cells.n_items)).astype(np.int8)
+    weights = rng.uniform(0.1, 3, len(values)) if weighted else np.ones(len(values))
+    flags = np.hstack([column[:, None] == np.arange(n) for column, n in zip(values.T, cells.n_categories)])
+    np.testing.assert_allclose(counting.cell_counts(values, weights, cells.offsets), weights @ flags)
+    np.testing.assert_allclose(counting.cell_pairs(values, weights, cells), (flags.T * weights) @ flags, atol=1e-9)
 
 
 @given(tables())
@@ -42,16 +39,6 @@ def test_collapsing_loses_nothing_and_ignores_the_order_of_rows(table):
     np.testing.assert_allclose(totals, np.bincount(pattern_of, weights))
     backward = counting.collapse(values[::-1].copy(), weights[::-1].copy(), correct)
     np.testing.assert_array_equal(backward.values, distinct)
-
-
-def test_a_reversed_item_is_named_with_its_correlation_with_the_rest():
-    table = answers(10)
-    table["item3"] = 1 - table["item3"]
-    (finding,) = screen(Responses.of(table.to_numpy(np.int8).copy())).findings
-    expected = table["item3"].corr(table.drop(columns="item3").sum(axis=1))
-    assert float(re.search(r"against the rest.*item3 \(r = (.*)\)", finding.message)[1]) == pytest.approx(
-        expected, abs=0.005
-    )
 
 
 @given(

@@ -114,6 +114,11 @@ class Responses:
         return float(self.weights.sum())
 
     @property
+    def person_weight(self) -> float:
+        """What one person adds to a weighted count."""
+        return 1.0 if self.weight_kind == "frequency" else float(self.weights[self.weights > 0].mean())
+
+    @property
     def observed(self) -> np.ndarray:
         return self.values != MISSING
 

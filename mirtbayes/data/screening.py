@@ -6,131 +6,113 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from mirtbayes.data.errors import DataError, listed
+from mirtbayes.data.item_relations import doubtful_items
+from mirtbayes.data.redundancy import redundant_items
 from mirtbayes.data.responses import Finding, Responses
-from mirtbayes.runtime.compilation import kernel
+from mirtbayes.data.tokens import label
 
-_SURE_DUPLICATE = 5  # persons on each side, so that two items don't agree by chance
-# By whether an item has wrong answers, and right ones.
-_CONSTANT = {
-    (False, False): "nobody answered",
-    (False, True): "everyone got right",
-    (True, False): "everyone got wrong",
-}
-_DOUBTS = (
-    "Unrelated to the rest, so perhaps not an item (leave it out with --drop)",
-    "Runs against the rest, so perhaps reversed or miskeyed",
-)
+_RARE = 5  # persons: with fewer in a category, its threshold is little more than the prior's
+
+type Screened = tuple[Responses, list[Finding]]
 
 
 def screen(responses: Responses) -> Responses:
-    """Without items that are constant or copies, and without persons who answered nothing."""
-    counts, items = responses.pair_counts, responses.items
-    if responses.weight_kind != "frequency":
-        counts = counts / responses.weights.mean()
-    seen = [(wrong > 0, right > 0) for wrong, right in zip(*responses.tallies.tolist())]
-    findings = []
-    for answers, why in _CONSTANT.items():
-        if answers in seen:
-            names = listed([item for item, found in zip(items, seen) if found == answers], 40)
-            findings.append(Finding("set aside", names, f"Set aside, without variance, as {why}: {names}."))
-    kept = list(map(all, seen))
+    """Without constant and redundant items, unused categories and persons who answered nothing.
 
-    # A copy would pass for a dimension of its own.
-    for mirrored, first, second in zip(*_copies(counts).nonzero()):
-        if kept[first] and kept[second]:
-            kept[second], word = False, "mirrors" if mirrored else "repeats"
-            message = f"Set aside as a duplicate: {items[second]} {word} {items[first]} for every person."
-            findings.append(Finding("duplicate", items[second], message))
-    if sum(kept) < 2:
-        causes = " ".join(finding.message for finding in findings)
-        raise DataError(
-            f"Only {sum(kept)} item(s) have variance, which is too few. Add items or persons. {causes}".strip()
-        )
-
-    screened = responses
-    if not all(kept):
-        screened, counts = responses.take(items=np.array(kept)), counts.compress(kept, 2).compress(kept, 3)
-    if not (present := _present(screened.values, screened.weights)).all():
-        labels = listed(screened.persons[~present], 5)
-        findings.append(
-            Finding("persons", labels, f"Set aside {(~present).sum():,} row(s) with no answer or no weight: {labels}.")
-        )
-        screened = screened.take(present)
-    findings += _unrelated(counts, screened.items)
-    return replace(screened, findings=tuple(dict.fromkeys([*responses.findings, *findings]))) if findings else screened
-
-
-@kernel
-def _copies(counts: np.ndarray) -> np.ndarray:
-    """[mirrored, first, second]: whether the second item's answers follow from the first's, for all of either."""
-    n_items = counts.shape[2]
-    found = np.zeros((2, n_items, n_items), np.bool_)
-    for mirrored in range(2):
-        for i in range(n_items):
-            for j in range(i + 1, n_items):
-                one, other = counts[0, mirrored, i, j], counts[1, 1 - mirrored, i, j]
-                answered = max(counts[0, 0, i, i] + counts[1, 1, i, i], counts[0, 0, j, j] + counts[1, 1, j, j])
-                found[mirrored, i, j] = min(one, other) >= _SURE_DUPLICATE and one + other >= answered * (1 - 1e-9)
-    return found
-
-
-@kernel
-def _present(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    present = np.zeros(len(values), np.bool_)
-    for person in range(len(values)):
-        for item in range(values.shape[1]):
-            if values[person, item] >= 0:
-                present[person] = weights[person] > 0
-                break
-    return present
-
-
-def _unrelated(counts: np.ndarray, items: tuple[str, ...]) -> list[Finding]:
-    covariance, overlap = _moments(counts)
-    correlations, doubts = _with_the_rest(counts, covariance, overlap, overlap.dot(covariance)).tolist()
-    doubted = [(item, r, r <= -doubt) for item, r, doubt in zip(items, correlations, doubts) if r < doubt]
-    findings = []
-    for runs_against, what in enumerate(_DOUBTS):
-        if found := {item: r for item, r, against in doubted if against == runs_against}:
-            described = listed((f"{item} (r = {r:.2f})" for item, r in found.items()), 12)
-            findings.append(Finding("unrelated", listed(found, 12), f"{what}: {described}."))
-    return findings
-
-
-@kernel
-def _moments(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The items' covariances and, of each item's persons, the share who saw each other item."""
-    covariance, overlap = np.empty(counts.shape[2:]), np.empty(counts.shape[2:])
-    for i in range(len(overlap)):
-        for j in range(len(overlap)):
-            (a, b), (c, d) = counts[0, :, i, j], counts[1, :, i, j]
-            together = max(a + b + c + d, 1e-9)
-            covariance[i, j] = (a * d - b * c) / together**2
-            overlap[i, j] = together / (counts[0, 0, i, i] + counts[1, 1, i, i])
-    return covariance, overlap
-
-
-@kernel
-def _with_the_rest(counts: np.ndarray, covariance: np.ndarray, overlap: np.ndarray, product: np.ndarray) -> np.ndarray:
-    """Each item's correlation with the sum of the others, and the size under which that may be chance."""
-    found = np.empty((2, len(overlap)))
-    for i in range(len(overlap)):
-        variance, with_total, total_variance = covariance[i, i], product[i, i], 0.0
-        for j in range(len(overlap)):
-            total_variance += overlap[i, j] * (product[i, j] + (1 - overlap[i, j]) * covariance[j, j])
-        rest_variance = max(total_variance - 2 * with_total + variance, 1e-12)
-        found[0, i] = (with_total - variance) / np.sqrt(variance * rest_variance)
-        found[1, i] = max(0.03, 2 / np.sqrt(counts[0, 0, i, i] + counts[1, 1, i, i]))
-    return found
+    What was set aside, and what is kept but looks wrong, is added to the findings. Screening again changes nothing.
+    """
+    findings: list[Finding] = []
+    for step in (_without_constant_items, _without_unused_categories, _without_redundant_items):
+        responses, found = step(responses)
+        findings += found
+        if responses.n_items < 2:
+            causes = " ".join(finding.message for finding in findings)
+            problem = f"Only {responses.n_items} item(s) have variance, which is too few."
+            raise DataError(f"{problem} Add items or persons. {causes}".strip())
+    responses, found = _without_absent_persons(responses)
+    return _with_findings(responses, [*findings, *found, *_rare_categories(responses), *doubtful_items(responses)])
 
 
 def require_linked(responses: Responses) -> None:
-    if responses.values.min() >= 0:
+    """Refuse booklets that nothing ties to one scale."""
+    if responses.observed.all():
         return
-    n_groups, group = connected_components(responses.pair_counts.sum(axis=(0, 1)) > 0)
+    n_groups, group = connected_components(responses.seen_together > 0)
     if n_groups > 1:
         firsts = listed(responses.items[np.argmax(group == number)] for number in range(n_groups))
         raise DataError(
             f"The items fall into {n_groups} booklets with no item or person in common (beginning with {firsts}), "
             "so the data can't say whether they measure the same thing. Assess each with items= (--items)."
         )
+
+
+def _with_findings(responses: Responses, findings: list[Finding]) -> Responses:
+    new = [finding for finding in findings if finding not in responses.findings]
+    return replace(responses, findings=(*responses.findings, *new)) if new else responses
+
+
+def _without_constant_items(responses: Responses) -> Screened:
+    varies = responses.varies
+    if varies.all():
+        return responses, []
+    by_reason: dict[str, list[str]] = {}
+    for item in np.flatnonzero(~varies):
+        by_reason.setdefault(_why_constant(responses, item), []).append(responses.items[item])
+    findings = []
+    for reason, items in sorted(by_reason.items()):
+        names = listed(items, 40)
+        findings.append(Finding("set aside", names, f"Set aside, without variance, as {reason}: {names}."))
+    return responses.take(items=varies), findings
+
+
+def _why_constant(responses: Responses, item: int) -> str:
+    if responses.answered[item] == 0:
+        return "nobody answered"
+    if not responses.right_or_wrong[item]:
+        return "everyone has the same score"
+    wrong = responses.cell_counts[responses.cells.offsets[item]]
+    return "everyone got wrong" if wrong else "everyone got right"
+
+
+def _without_unused_categories(responses: Responses) -> Screened:
+    unused = responses.cell_counts == 0
+    if not unused.any():
+        return responses, []
+    items, categories = _name_cells(responses, unused)
+    message = f"Nobody has these scores, so their items are fitted with fewer categories: {categories}."
+    return responses.without_unused_categories(), [Finding("unused category", items, message)]
+
+
+def _without_redundant_items(responses: Responses) -> Screened:
+    redundant = redundant_items(responses)
+    if not redundant:
+        return responses, []
+    kept = ~np.isin(np.arange(responses.n_items), list(redundant))
+    return responses.take(items=kept), list(redundant.values())
+
+
+def _without_absent_persons(responses: Responses) -> Screened:
+    present = responses.observed.any(axis=1) & (responses.weights > 0)
+    if present.all():
+        return responses, []
+    labels = listed(responses.persons[~present], 5)
+    message = f"Set aside {(~present).sum():,} row(s) with no answer or no weight: {labels}."
+    return responses.take(present), [Finding("persons", labels, message)]
+
+
+def _rare_categories(responses: Responses) -> list[Finding]:
+    ordered = ~responses.right_or_wrong[responses.cells.item_of_cell]
+    rare = ordered & (np.rint(responses.cell_counts / responses.person_weight) < _RARE)
+    if not rare.any():
+        return []
+    items, categories = _name_cells(responses, rare)
+    message = f"Fewer than {_RARE} persons have these scores, which are kept but have rough thresholds: {categories}."
+    return [Finding("rare category", items, message)]
+
+
+def _name_cells(responses: Responses, chosen: np.ndarray) -> tuple[str, str]:
+    """The chosen cells' items, and those again with their scores: "Q1 (4, 5), Q7 (1)"."""
+    scores: dict[str, list[str]] = {}
+    for item, score in zip(responses.cells.item_of_cell[chosen], responses.score_of_cell[chosen].tolist()):
+        scores.setdefault(responses.items[item], []).append(label(score))
+    return listed(scores, 12), listed((f"{item} ({listed(found)})" for item, found in scores.items()), 12)
