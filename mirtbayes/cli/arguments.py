@@ -4,6 +4,7 @@ import argparse
 from typing import Any
 
 import mirtbayes
+from mirtbayes.cli.reading_options import add_reading_options
 
 
 def _guessing(text: str) -> str | float | list[float]:
@@ -16,10 +17,6 @@ def _guessing(text: str) -> str | float | list[float]:
             "give auto, estimate, a number, or a number for each item with commas between"
         ) from None
     return values[0] if len(values) == 1 else values
-
-
-def _codes(text: str) -> list[str]:
-    return text.split(",")
 
 
 class _Version(argparse.Action):
@@ -53,35 +50,10 @@ def parser() -> argparse.ArgumentParser:
 
 def _assess(command: argparse.ArgumentParser) -> None:
     source = command.add_mutually_exclusive_group(required=True)
-    source.add_argument("file", nargs="?", help="CSV, TSV, fixed-width, xlsx, SPSS, Stata or Parquet")
+    source.add_argument("file", nargs="?", help="CSV, TSV, fixed-width, xlsx, SPSS, Stata, SAS, Parquet or JSON Lines")
     source.add_argument("--example", choices=("lsat6", "lsat7"), help="use a built-in data set")
 
-    several: dict[str, Any] = {"nargs": "+", "action": "extend"}
-    add = command.add_argument_group("reading and scoring").add_argument
-    add(
-        "--items",
-        metavar="NAME",
-        help="columns to use: names, patterns such as 'M*', or ranges such as Q1:Q20",
-        **several,
-    )
-    add("--drop", metavar="NAME", help="columns to leave out", **several)
-    add("--key", help="the right options: a file, or a string such as BDAC")
-    add("--key-row", metavar="ID", help="the ID or number of the row that holds the key")
-    add("--missing", metavar="CODE", type=_codes, help="codes to leave missing, such as not reached", **several)
-    add("--omit", metavar="CODE", type=_codes, help="codes to score wrong", **several)
-    add("--cut", type=float, metavar="SCORE", help="the least partial-credit score that counts as right")
-    add("--weights", metavar="NAME", help="the column of weights")
-    add("--weight-kind", choices=("frequency", "sampling"))
-    add("--person", metavar="NAME", help="the column of person labels")
-    add(
-        "--long",
-        nargs=3,
-        metavar=("PERSON", "ITEM", "RESPONSE"),
-        help="the columns of a file with a row for each answer",
-    )
-    add("--id-width", type=int, metavar="N", help="characters before the answers in a fixed-width file")
-    add("--sheet", help="of a workbook")
-    add("--encoding", help="of a text file")
+    add_reading_options(command)
 
     add = command.add_argument_group("deciding").add_argument
     add("--guessing", type=_guessing, default="auto", help="auto (default), estimate, or a number")
@@ -98,5 +70,6 @@ def _assess(command: argparse.ArgumentParser) -> None:
     add("--json", action="store_true", help="print one JSON object")
     add("--report", metavar="HTML", help="write a self-contained report")
     add("--scores", metavar="CSV", help="write persons' scores")
+    add("--scored", metavar="CSV", help="write the answers as they were scored")
     add("--parameters", metavar="CSV", help="write item parameters")
     add("--save", metavar="NC", help="write the result as NetCDF, for mb.load")

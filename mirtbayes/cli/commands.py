@@ -1,6 +1,5 @@
 """What each command does. Results go to stdout; progress and warnings to stderr."""
 
-import inspect
 import json
 import sys
 from argparse import Namespace
@@ -12,8 +11,10 @@ from typing import Any
 import pandas as pd
 
 import mirtbayes as mb
+from mirtbayes.cli.reading_options import input_files, reading_arguments
 from mirtbayes.data.errors import DataError, require_choice
 from mirtbayes.data.outputs import writable
+from mirtbayes.data.spreadsheets import write_scored
 from mirtbayes.runtime.files import replacing
 
 _SETTINGS = ("max_dims", "guessing", "method", "bound", "alpha", "seed")
@@ -29,10 +30,10 @@ def _outputs(paths: dict[str, str | None], inputs: list[str | None]) -> dict[str
 
 def assess(arguments: Namespace) -> None:
     given = vars(arguments)
-    outputs = _outputs({name: given[name] for name in _WRITERS}, [arguments.file, arguments.key])
-    reading = {name: given[name] for name in list(inspect.signature(mb.read_responses).parameters)[1:]}
-    reading |= {name: list(chain(*given[name] or [])) for name in ("missing", "omit")}
-    responses = mb.read_responses(arguments.file or mb.example(arguments.example), **reading)
+    outputs = _outputs({name: given[name] for name in [*_WRITERS, "scored"]}, input_files(arguments))
+    responses = mb.read_responses(arguments.file or mb.example(arguments.example), **reading_arguments(arguments))
+    if "scored" in outputs:
+        print(f"Wrote {write_scored(responses, outputs.pop('scored'))}", file=sys.stderr)
     settings = {name: given[name] for name in _SETTINGS}
     result = mb.assess(responses, **settings, check=arguments.check)
 

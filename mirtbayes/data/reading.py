@@ -13,7 +13,7 @@ from mirtbayes.data.counting import distinct_rows
 from mirtbayes.data.errors import DataError, listed, require_choice
 from mirtbayes.data.keys import resolve_key
 from mirtbayes.data.limits import check_size
-from mirtbayes.data.responses import RIGHT_OR_WRONG, Finding, Responses, effective_weights
+from mirtbayes.data.responses import Finding, Responses, effective_weights
 from mirtbayes.data.scoring import Scheme, likely_miskeyed
 from mirtbayes.data.sources import from_file, from_memory, is_path
 from mirtbayes.data.tokens import as_list, label, token, tokenise
@@ -28,6 +28,8 @@ def read_responses(
     drop: Any = None,
     key: Any = None,
     key_row: int | str | None = None,
+    ordered: Any = None,
+    reverse: Any = None,
     missing: Any = None,
     omit: Any = None,
     cut: float | None = None,
@@ -111,29 +113,36 @@ def read_responses(
     if (row := _key_row(persons, key_row, automatic=key is None)) is not None:
         key = {name: table[name].iloc[row] for name in chosen} if key is None else key
         table, persons = table.iloc[np.arange(len(table)) != row], persons.delete(row)
-    answer_key = None if key is None else resolve_key(key, chosen, names)
-    if answer_key is not None and (unkeyed := [name for name in chosen if name not in answer_key]):
+    rated = [] if isinstance(ordered, bool) else roles.select(names, ordered, "ordered")
+    answer_key = None if key is None else resolve_key(key, [name for name in chosen if name not in rated], names)
+    rated = [name for name in chosen if name not in (answer_key or ()) and (ordered is True or name in rated)]
+    if answer_key is not None and (unkeyed := [name for name in chosen if name not in [*answer_key, *rated]]):
         findings.append(Finding("column", listed(unkeyed), f"Not in the key, so left out: {listed(unkeyed, 20)}."))
-        chosen = list(answer_key)
+        chosen = [name for name in chosen if name not in unkeyed]
     if not chosen or table.empty:
         raise DataError("No answers are left once the ID, the key and the dropped columns are taken out.")
 
     scheme = Scheme(answer_key, missing_codes, omit_codes, cut)
     columns = {name: tokenise(table[name]) for name in chosen}
-    if problems := problems + scheme.problems(columns):
+    ratings = {name: columns.pop(name) for name in rated}
+    turned = set(roles.select(names, reverse, "reverse"))
+    if problems := problems + scheme.problems(columns) + scheme.rating_problems(ratings, items is None):
         raise DataError("\n".join(problems + hint))
-    scores = np.ascontiguousarray(np.array([scheme.score(*pair) for pair in columns.items()], np.int8).T)
+    scored = scheme.score_all(columns, ratings, turned)
+    scores = np.ascontiguousarray(np.array([scored[name][0] for name in chosen], np.int8).T)
     n_options = None
     if answer_key is not None:
-        findings += likely_miskeyed(scheme, columns, scores)
+        findings += likely_miskeyed(scheme, columns, scores[:, [name in columns for name in chosen]])
         # Two codes are as likely to be scores as true and false, so they say nothing about guessing.
-        n_options = tuple(n if (n := len(scheme.answers(column))) > 2 else 0 for column in columns.values())
+        n_options = tuple(
+            n if name in columns and (n := len(scheme.answers(columns[name]))) > 2 else 0 for name in chosen
+        )
     sources = tuple(Path(path).resolve() for path in (source, key) if is_path(path) and os.path.isfile(path))
     weighing = _weights(table[weight_column] if weight_column else weights, weight_kind, scores)
     return Responses(
         values=scores,
         items=tuple(chosen),
-        scales=(RIGHT_OR_WRONG,) * len(chosen),
+        scales=tuple(scored[name][1] for name in chosen),
         persons=persons,
         weights=effective_weights(*weighing),
         columns=tuple(chosen),

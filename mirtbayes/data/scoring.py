@@ -7,7 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from mirtbayes.data.errors import listed
-from mirtbayes.data.responses import MISSING, Finding
+from mirtbayes.data.limits import MAX_CATEGORIES
+from mirtbayes.data.responses import MISSING, RIGHT_OR_WRONG, Finding, Scale
+from mirtbayes.data.scales import find_scales, likely_covariates, off_scale, turned_round
 from mirtbayes.data.tokens import BLANK, is_number
 
 type Column = tuple[np.ndarray, list[str]]
@@ -41,6 +43,45 @@ class Scheme:
         absent = (self.missing | {BLANK}) - self.omit
         scores = [MISSING if text in absent else text in right - self.omit for text in tokens]
         return codes if scores == [0, 1, MISSING] else np.array(scores, np.int8)[codes]
+
+    def _tallies(self, ratings: Mapping[str, Column]) -> dict[str, dict[float, int]]:
+        tallies: dict[str, dict[float, int]] = {}
+        for name, (codes, tokens) in ratings.items():
+            answers = self.answers((codes, tokens))
+            counts = np.bincount(codes % len(tokens), minlength=len(tokens))
+            tallies[name] = {float(text): n for text, n in zip(tokens, counts) if text in answers and is_number(text)}
+        return tallies
+
+    def rating_problems(self, ratings: Mapping[str, Column], may_be_covariates: bool) -> list[str]:
+        tallies = self._tallies(ratings)
+        suspects = likely_covariates(tallies) if may_be_covariates else []
+        strays, lines = off_scale(tallies), []
+        for name, column in ratings.items():
+            if name in suspects or len(tallies[name]) > MAX_CATEGORIES or not all(map(is_number, self.answers(column))):
+                lines.append(f"Column {name!r} looks like a covariate, not an item. Leave it out with {_DROP}.")
+            elif name in strays:
+                values = listed(f"{score:g}" for score in sorted(strays[name]))
+                lines.append(f"Column {name!r} holds {values}, which is off its scale. Name the code with {_CODES}.")
+        return lines
+
+    def score_all(
+        self, columns: Mapping[str, Column], ratings: Mapping[str, Column], reverse: set[str]
+    ) -> dict[str, tuple[np.ndarray, Scale]]:
+        scales = find_scales(self._tallies(ratings), {}, reverse)
+        scored = {}
+        for name, (codes, tokens) in {**columns, **ratings}.items():
+            scale, answers = scales.get(name, RIGHT_OR_WRONG), self.answers((codes, tokens))
+            if name in ratings:
+                categories = np.array([scale.index(float(text)) if text in answers else MISSING for text in tokens])
+            else:
+                categories = self.score(name, (np.arange(len(tokens)), tokens))
+                categories = np.where([text in answers for text in tokens], categories, MISSING)
+            if name in reverse:
+                categories = np.where(categories == MISSING, MISSING, len(scale) - 1 - categories)
+                scale = turned_round(scale)
+            categories[[text in self.omit for text in tokens]] = 0
+            scored[name] = categories.astype(np.int8)[codes], scale
+        return scored
 
     def options(self, columns: Mapping[str, Column]) -> set[str]:
         """What a keyed test offers: the run of letters or digits that holds the keys, or any words."""
@@ -98,7 +139,7 @@ class Scheme:
         if answers in ({"0", "2"}, {"0", "1", "2"}, {"0", "1", "2", "3"}):
             return (
                 "scores above 1",
-                f"Say which score counts as right with cut= (--cut); if it is a code, use {_CODES}",
+                f"Give key= (--key), ordered= (--ordered) or cut= (--cut); if it is a code, use {_CODES}",
             )
         if answers == {"1", "2"}:
             return (
@@ -106,7 +147,10 @@ class Scheme:
                 f"If it isn't an item, use {_DROP}; if 2 is right throughout, use key='2' (--key 2)",
             )
         if len(strays - _USUAL_CODES) >= 2 or not answers & {"0", "1"}:
-            return ("these look like unscored options, and there is no key", f"Give key= (--key), or use {_DROP}")
+            return (
+                "these look like unscored options, and there is no key",
+                f"Give key= (--key); for ratings give ordered= (--ordered) or cut= (--cut); or use {_DROP}",
+            )
         return "an answer must be 0, 1 or empty", f"Name the code with {_CODES}"
 
 

@@ -1,0 +1,60 @@
+"""The options that say how a file is read and scored. Each mirrors an argument of `read_responses`."""
+
+import argparse
+import inspect
+from typing import Any
+
+import mirtbayes as mb
+
+
+def add_reading_options(command: argparse.ArgumentParser) -> None:
+    several: dict[str, Any] = {"nargs": "+", "action": "extend"}
+    add = command.add_argument_group("reading and scoring").add_argument
+    add(
+        "--items",
+        metavar="NAME",
+        help="columns to use: names, patterns such as 'M*', or ranges such as Q1:Q20",
+        **several,
+    )
+    add("--drop", metavar="NAME", help="columns to leave out", **several)
+    add("--key", help="the right options: a file, or a string such as BDAC")
+    add("--key-row", metavar="ID", help="the ID or number of the row that holds the key")
+    add(
+        "--ordered",
+        metavar="NAME",
+        nargs="*",
+        action="extend",
+        help="columns of ratings or partial credit (alone: all that have no key); 'Q*=0:10' also states their scale",
+    )
+    add("--reverse", metavar="NAME", help="items to turn round", **several)
+    add("--missing", metavar="CODE", help="codes to leave missing, such as not presented", **several)
+    add("--omit", metavar="CODE", help="codes to score wrong", **several)
+    add("--cut", type=float, metavar="SCORE", help="the least score or rating that counts as right")
+    add("--weights", metavar="NAME", help="the column of weights")
+    add("--weight-kind", choices=("frequency", "sampling"))
+    add("--person", metavar="NAME", help="the column of person labels")
+    add(
+        "--long",
+        nargs=3,
+        metavar=("PERSON", "ITEM", "RESPONSE"),
+        help="the columns of a file with a row for each answer",
+    )
+    add("--id-width", type=int, metavar="N", help="characters before the answers in a fixed-width file")
+    add("--sheet", help="of a workbook")
+    add("--encoding", help="of a text file")
+
+
+def reading_arguments(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The keywords for `read_responses`."""
+    keywords = list(inspect.signature(mb.read_responses).parameters)[1:]
+    reading = {name: value for name, value in vars(arguments).items() if name in keywords}
+    for name in "missing", "omit":
+        reading[name] = [code for codes in reading[name] or [] for code in codes.split(",")]
+    if reading["ordered"] == []:
+        reading["ordered"] = True
+    return reading
+
+
+def input_files(arguments: argparse.Namespace) -> list[str | None]:
+    """What no output may overwrite."""
+    return [arguments.file, arguments.key]

@@ -1,0 +1,137 @@
+"""The scale of each ordered item, and the numbers that can't belong to it."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from itertools import pairwise
+
+from mirtbayes.data.limits import MAX_CATEGORIES
+from mirtbayes.data.responses import RIGHT_OR_WRONG, Scale
+
+type Tally = Mapping[float, int]  # the number of persons with each score
+type Span = tuple[float, float]  # the lowest score and the highest
+
+_USUAL_CODE = re.compile(r"[6-9]|9+[5-9]|66+|77+|88+")
+_COVARIATE_NAME = re.compile(
+    r"(it|id)?(sex|gender|age|educ|education|country|cntry|book|booklet|form|group|grade|school|class|wave|year"
+    r"|race|ethnicity|region|language|ses|income|weight|total|sum|score|(total|sum|raw)[ _.]?score)"
+)
+_PARTS_OF_A_POINT = (1, 2, 3, 4, 5, 6, 8, 10)
+_WELL_USED = 10  # persons in a category, past which two empty ones beside it are no accident
+
+
+def off_scale(tallies: Mapping[str, Tally]) -> dict[str, set[float]]:
+    """For each item that has any, the numbers that stand apart from its scale, such as a 9 after 1 to 5."""
+    n_items_with = Counter(score for tally in tallies.values() for score in tally)
+    common = {score for score, n_items in n_items_with.items() if 3 * n_items >= len(tallies)}
+    step = _step(sorted(n_items_with))
+    found = {}
+    for item, tally in tallies.items():
+        # A scale such as -3 to 3 reaches as far up as down. Any other negative number is a code.
+        strays = {score for score in tally if score < 0 and not _is_bipolar(score, n_items_with)}
+        strays |= {score for score in tally if not _is_part_of_a_point(score)}
+        scores = sorted(set(tally) - strays)
+        if scores and scores[0] > MAX_CATEGORIES * step:
+            strays.update(scores)
+        for below, above in pairwise(scores):
+            if _is_break(below, above, tally, step, common):
+                strays.update(score for score in scores if score >= above)
+        if len(scores) == 1 and _is_usual_code(scores[0]) and scores[0] - step not in common:
+            strays.update(scores)
+        if strays:
+            found[item] = strays
+    return found
+
+
+def _step(scores: list[float]) -> float:
+    """1, unless all scores go in larger steps, as 0, 5, 10 do."""
+    if len(scores) < 3:
+        return 1
+    return max(1, min(above - below for below, above in pairwise(scores)))
+
+
+def _is_bipolar(negative: float, used: Mapping[float, int]) -> bool:
+    return -negative in used and max(used) <= 2 * -min(used) - 1 and (negative + 1 in used or negative == -1)
+
+
+def _is_part_of_a_point(score: float) -> bool:
+    """Halves, thirds and the like, as opposed to an imputed mean."""
+    return any(abs(score - round(score * parts) / parts) < 0.007 for parts in _PARTS_OF_A_POINT)
+
+
+def _is_usual_code(score: float) -> bool:
+    return bool(_USUAL_CODE.fullmatch(f"{score:g}"))
+
+
+def _is_break(below: float, above: float, tally: Tally, step: float, common: set[float]) -> bool:
+    """Whether the scale ends at `below`, or the item only has categories that nobody used."""
+    n_unused = (above - below) / step - 1
+    others_lead_up_to_it = above - step in common
+    if n_unused <= 0:
+        return False
+    if not _is_usual_code(above):
+        return n_unused > 2 and not others_lead_up_to_it
+    if others_lead_up_to_it:
+        return n_unused > 2 and max(tally[below], tally[above]) >= _WELL_USED and above + step not in tally
+    return above > 6 or n_unused > 1
+
+
+def likely_covariates(tallies: Mapping[str, Tally]) -> list[str]:
+    """Columns of small numbers that are named as covariates are, or unlike the rest in both name and range."""
+    spans = _spans(tallies)
+    shared = _shared_spans(spans)
+    stems = Counter(map(_stem, tallies))
+    items_are_numbered = 2 * sum(count for count in stems.values() if count > 1) > len(tallies)
+    found = []
+    for item, span in spans.items():
+        stands_out = stems[_stem(item)] == 1 and span not in shared
+        odd_range = span == (1, 2) or (items_are_numbered and span[0] >= 1)
+        if _COVARIATE_NAME.fullmatch(item.casefold()) or (stands_out and odd_range and len(tallies) > 2):
+            found.append(item)
+    return found
+
+
+def _stem(name: str) -> str:
+    return re.split(r"[\d_]", name.casefold())[0]
+
+
+def _spans(tallies: Mapping[str, Tally]) -> dict[str, Span]:
+    """Of the items that aren't right or wrong."""
+    return {item: (min(tally), max(tally)) for item, tally in tallies.items() if not set(tally) <= {0, 1}}
+
+
+def _shared_spans(spans: Mapping[str, Span]) -> set[Span]:
+    """Those that enough items show to be a scale of their own."""
+    counts = Counter(spans.values())
+    return {span for span, count in counts.items() if count >= 3 and 5 * count >= len(spans)}
+
+
+def find_scales(tallies: Mapping[str, Tally], stated: Mapping[str, Span], reverse: set[str]) -> dict[str, Scale]:
+    """Each item's scores in order. Where nobody used an end of its scale, its fellow items show that end."""
+    spans = _spans(tallies)
+    candidates = _shared_spans(spans)
+    every_score = sorted({score for tally in tallies.values() for score in tally})
+    if spans:
+        candidates.add((min(low for low, _ in spans.values()), max(high for _, high in spans.values())))
+    scales: dict[str, Scale] = {}
+    for item, tally in tallies.items():
+        if item in stated:
+            low, high = stated[item]
+        elif item in spans:
+            around = [span for span in candidates if span[0] <= min(tally) and max(tally) <= span[1]]
+            low, high = min(around, key=lambda span: (span[1] - span[0], span))
+            if low == 0 and item not in reverse:
+                high = max(tally)  # partial-credit items differ in their points
+        else:
+            scales[item] = RIGHT_OR_WRONG
+            continue
+        step = _step(every_score)
+        whole_steps = {low + step * number for number in range(int((high - low) / step) + 1)}
+        scores = sorted({*whole_steps, high, *tally})
+        scales[item] = tuple(int(score) if score == int(score) else score for score in scores)
+    return scales
+
+
+def turned_round(scale: Scale) -> Scale:
+    """The scale of lowest + highest - score."""
+    return tuple(round(scale[0] + scale[-1] - score, 10) for score in reversed(scale))
