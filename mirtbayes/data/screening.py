@@ -56,7 +56,7 @@ def _without_constant_items(responses: Responses) -> Screened:
     if varies.all():
         return responses, []
     by_reason: dict[str, list[str]] = {}
-    for item in np.flatnonzero(~varies):
+    for item in np.flatnonzero(~varies).tolist():
         by_reason.setdefault(_why_constant(responses, item), []).append(responses.items[item])
     findings = []
     for reason, items in sorted(by_reason.items()):
