@@ -6,6 +6,7 @@ from scipy import special
 from support import answers
 
 import mirtbayes as mb
+from mirtbayes.data.cells import Cells
 from mirtbayes.dimensionality.discrepancies import residual_measures, table_measures
 
 TABLE = answers(12, 2, 1000)
@@ -142,7 +143,8 @@ def test_pair_measures_follow_their_definitions():
             agreeing + cells[0] * cells[3] / cells.sum(),
             differing + cells[1] * cells[2] / cells.sum(),
         )
-    assert table_measures(values, np.ones(1000))["mantel_haenszel"][0, 1] == pytest.approx(np.log(agreeing / differing))
+    tables = table_measures(values, np.ones(1000), Cells.binary(values.shape[1]), 1)
+    assert tables["mantel_haenszel"][0, 1] == pytest.approx(np.log(agreeing / differing))
 
     probabilities = rng.random(values.shape)
     values[rng.random(values.shape) < 0.2] = -1

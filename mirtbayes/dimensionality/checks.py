@@ -10,7 +10,7 @@ import xarray as xr
 from scipy import special
 
 from mirtbayes.data.errors import DataError, listed
-from mirtbayes.dimensionality.discrepancies import residual_measures, table_measures
+from mirtbayes.dimensionality.discrepancies import median_cuts, residual_measures, table_measures
 from mirtbayes.inference.fit import Fit
 from mirtbayes.inference.fitting import with_posterior
 from mirtbayes.inference.predictive import replicate
@@ -87,11 +87,12 @@ def check(
                 raise DataError(f"The discrepancy {name!r} must return one finite number. Missing answers are NaN.")
         return found
 
-    observed_tables = by_pair(table_measures(values, weights))
+    cuts = median_cuts(responses)
+    observed_tables = by_pair(table_measures(values, weights, responses.cells, cuts))
 
     def both(answers: np.ndarray, probabilities: np.ndarray) -> tuple[dict[str, np.ndarray], ...]:
         return measure(values, probabilities) | observed_tables, measure(answers, probabilities) | by_pair(
-            table_measures(answers, weights)
+            table_measures(answers, weights, responses.cells, cuts)
         )
 
     draws = replicate(responses, fit.draws(n_draws), fit.rule(fit.level), seed, both)
