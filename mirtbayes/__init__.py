@@ -7,8 +7,8 @@ from importlib import import_module
 from typing import Any
 
 _HOMES = {
-    "api": "assess fit build_model predictive_check compare tetrachoric factor_analysis parallel_analysis "
-    "split_sample simulate study save load Result",
+    "api": "assess fit build_model predictive_check compare tetrachoric polychoric factor_analysis "
+    "parallel_analysis split_sample simulate study save load Result",
     "data.errors": "DataError",
     "data.examples": "example",
     "data.reading": "read_responses",

@@ -12,9 +12,9 @@ import pandas as pd
 
 from mirtbayes import storage
 from mirtbayes.classical import parallel
-from mirtbayes.classical import tetrachoric as tetrachorics
+from mirtbayes.classical import polychoric as polychorics
 from mirtbayes.classical.factoring import FactorAnalysis, Factoring
-from mirtbayes.data.errors import DataError, require_choice
+from mirtbayes.data.errors import DataError, listed, require_choice
 from mirtbayes.data.outputs import writable
 from mirtbayes.data.reading import read_responses
 from mirtbayes.data.responses import Responses, fixed_guessing
@@ -255,30 +255,67 @@ def compare(fits: Mapping[str, Fit]) -> pd.DataFrame:
     return arviz_stats.compare({name: fit.loo() for name, fit in sampled.items()}, round_to="none")
 
 
-def _tetrachorics(responses: Responses, guess: Any) -> tetrachorics.Tetrachorics:
+def _polychorics(responses: Responses, guess: Any) -> polychorics.Polychorics:
     if isinstance(guess, str):
         found = assess(responses, guessing=guess, check=False).fit.guessing.to_series()
         guess = found.reindex(responses.items, fill_value=0)
-    return tetrachorics.estimate(responses, fixed_guessing(responses, guess))
+    return polychorics.estimate(responses, fixed_guessing(responses, guess))
 
 
 def tetrachoric(data: Any, guessing: Any = 0, *, weights: Any = None, smooth: bool = False) -> pd.DataFrame:
-    """Maximum-likelihood tetrachoric correlations, from the persons who answered both items.
+    """Maximum-likelihood tetrachoric correlations: `polychoric`, for items of two categories only.
 
-    Empty cells, pairs never seen together (NaN) and a matrix that isn't positive definite are named in a
-    warning and in ``attrs["notes"]``. `smooth` fills the gaps and makes the matrix positive definite.
+    Parameters
+    ----------
+    data, guessing, weights, smooth
+        As for `polychoric`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Items x items.
     """
-    found = _tetrachorics(_responses(data, weights), guessing)
+    responses = _responses(data, weights)
+    if ordered := [item for item, scale in zip(responses.items, responses.scales) if len(scale) > 2]:
+        raise DataError(f"Tetrachorics need two categories, and these have more: {listed(ordered)}. Use polychoric.")
+    return _correlation_table(responses, guessing, smooth)
+
+
+def polychoric(data: Any, guessing: Any = 0, *, weights: Any = None, smooth: bool = False) -> pd.DataFrame:
+    """Two-step maximum-likelihood polychoric correlations, from the persons who answered both items.
+
+    Parameters
+    ----------
+    data
+        `Responses`, with ordered items, right-or-wrong items or both; or a table or file of 0, 1 and missing.
+    guessing
+        For the right-or-wrong items: a number, one for each item, ``"estimate"`` or ``"auto"``.
+    weights
+        As for `read_responses`.
+    smooth
+        Fill the gaps and make the matrix positive definite.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Items x items. Empty cells that bound a correlation, pairs never seen together (NaN) and a matrix that
+        isn't positive definite are named in a warning and in ``attrs["notes"]``.
+    """
+    return _correlation_table(_responses(data, weights), guessing, smooth)
+
+
+def _correlation_table(responses: Responses, guess: Any, smooth: bool) -> pd.DataFrame:
+    found = _polychorics(responses, guess)
     items = list(found.responses.items)
     table = pd.DataFrame(found.smoothed() if smooth else found.matrix, items, items)
     table.attrs["notes"] = found.notes()
     if table.attrs["notes"]:
-        warnings.warn(" ".join(table.attrs["notes"]), stacklevel=2)
+        warnings.warn(" ".join(table.attrs["notes"]), stacklevel=3)
     return table
 
 
 def _factoring(data: Any, guess: Any, weights: Any) -> Factoring:
-    return Factoring(_tetrachorics(screen(_responses(data, weights)), guess))
+    return Factoring(_polychorics(screen(_responses(data, weights)), guess))
 
 
 def factor_analysis(
@@ -292,7 +329,7 @@ def factor_analysis(
 def parallel_analysis(
     data: Any, guessing: Any = 0, sequential: bool = False, n_samples: int = 100, seed: int = 0, *, weights: Any = None
 ) -> parallel.ParallelAnalysis:
-    """Tetrachoric eigenvalues against independent items' or, if `sequential`, against the k-factor fit's."""
+    """Polychoric eigenvalues against independent items' or, if `sequential`, against the k-factor fit's."""
     if n_samples < 1:
         raise DataError("n_samples must be at least 1.")
     with quiet_blas():

@@ -7,7 +7,7 @@ from scipy import optimize, stats
 from support import answers, items, peer_values, real_data
 
 import mirtbayes as mb
-from mirtbayes.classical import asymptotics, tetrachoric
+from mirtbayes.classical import asymptotics, polychoric
 from mirtbayes.classical.rotation import find_rotation
 
 
@@ -80,7 +80,7 @@ def test_the_asymptotic_covariance_matches_repeated_samples():
     def estimate(seed):
         table = mb.simulate([1.5, 1, 2], [0, 0.5, -0.3], 4000, 0.2, seed=seed)
         table = table.mask(np.random.default_rng(seed + 10_000).random(table.shape) < 0.2)
-        return tetrachoric.estimate(mb.read_responses(table), np.full(3, 0.2))
+        return polychoric.estimate(mb.read_responses(table), np.full(3, 0.2))
 
     samples = [estimate(seed) for seed in range(600)]
     observed = 4000 * np.cov([sample.matrix[np.triu_indices(3, 1)] for sample in samples], rowvar=False)

@@ -1,1 +1,1 @@
-"""Tetrachorics, limited-information factor analysis, rotation and parallel analysis."""
+"""Polychorics, limited-information factor analysis, rotation and parallel analysis."""

@@ -1,45 +1,105 @@
-"""The sampling covariance of tetrachorics, and the χ² corrections that follow from it."""
+"""The sampling covariance of polychorics, and the χ² corrections that follow from it."""
 
 import numpy as np
 from scipy import linalg, special
 
-from mirtbayes.classical.tetrachoric import Tetrachorics, normal_density
+from mirtbayes.classical.polychoric import Polychorics, normal_density
+from mirtbayes.classical.polychoric_kernels import LEAST_PROBABILITY
+from mirtbayes.data.cells import Cells
+
+_BLOCK = 1024  # answer patterns
 
 
-def seen_pairs(tetrachorics: Tetrachorics) -> tuple[np.ndarray, np.ndarray]:
-    first, second = np.nonzero(np.triu(~np.isnan(tetrachorics.matrix), 1))
+def seen_pairs(polychorics: Polychorics) -> tuple[np.ndarray, np.ndarray]:
+    first, second = np.nonzero(np.triu(~np.isnan(polychorics.matrix), 1))
     return first, second
 
 
-def covariance(tetrachorics: Tetrachorics) -> np.ndarray:
-    """N times the covariance of the seen pairs' correlations, from each person's influence on them."""
-    t, responses = tetrachorics, tetrachorics.responses
-    i, j = seen_pairs(t)
-    rho, both = t.matrix[i, j], t.both_wrong[i, j]
-    together = t.counts[:, :, i, j].sum(axis=(0, 1))
-    cells = np.array([both, t.wrong[i] - both, t.wrong[j] - both, 1 - t.wrong[i] - t.wrong[j] + both])
-    inverse = 1 / np.maximum(cells, 0.5 / together)
-    information = inverse.sum(axis=0)
-    residual = np.sqrt(1 - rho**2)
-    sure = t.wrong / special.ndtr(t.thresholds)  # the chance that a guess fails
-    given_i, given_j = ((t.thresholds[b] - rho * t.thresholds[a]) / residual for a, b in ((i, j), (j, i)))
-    by_rho = np.maximum(sure[i] * sure[j] * normal_density(t.thresholds[i]) * normal_density(given_i) / residual, 1e-8)
-    by_i = (inverse[1] + inverse[3]) / information - sure[j] * special.ndtr(given_i)
-    by_j = (inverse[2] + inverse[3]) / information - sure[i] * special.ndtr(given_j)
+def covariance(polychorics: Polychorics) -> np.ndarray:
+    """N times the covariance of the seen pairs' correlations, from each person's influence on them (Muthén, 1984).
 
-    # A person's influence depends only on the two answers: a table of 3 x 3, with missing last.
-    margin = np.array([1 - t.wrong, -t.wrong, 0 * t.wrong]) * responses.size / responses.answered
-    table = margin[:, None, i] * by_i + margin[None, :, j] * by_j
-    table[:2, :2] += (inverse * [[1], [-1], [-1], [1]] * responses.size / (together * information)).reshape(2, 2, -1)
-    table = (table / by_rho).reshape(9, -1).T.ravel()
+    Every category must be in use.
+    """
+    responses = polychorics.responses
+    first, second = seen_pairs(polychorics)
+    with_missing = Cells(responses.cells.n_categories + 1)
+    table = _influence_table(polychorics, with_missing).ravel()
 
     values, weights, _ = responses.collapsed
-    total, offsets = np.zeros((len(i), len(i))), 9 * np.arange(len(i))
-    for first in range(0, len(values), 1024):
-        answers = values[first : first + 1024] % 3
-        influence = table[offsets + (3 * answers[:, i] + answers[:, j])] * np.sqrt(weights[first : first + 1024, None])
+    total = np.zeros((len(first), len(first)))
+    for start in range(0, len(values), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        cell = with_missing.offsets[:-1] + 1 + values[block]
+        influence = table[(cell * with_missing.n_cells)[:, first] + cell[:, second]] * np.sqrt(weights[block, None])
         total += influence.T @ influence
     return total / responses.size
+
+
+def _influence_table(polychorics: Polychorics, with_missing: Cells) -> np.ndarray:
+    """What two answers do to their items' correlation, by the cells of `with_missing`, whose first is "missing".
+
+    They act through the pair's likelihood, and each also through its own item's thresholds.
+    """
+    responses, cells = polychorics.responses, polychorics.responses.cells
+    item_of_cell, item_of_step = cells.item_of_cell, cells.item_of_step
+    to_cells = _differences(cells)
+    density, given_threshold = _corner_derivatives(polychorics)
+    fitted, observed = _cell_probabilities(polychorics)
+
+    scores = to_cells @ density @ to_cells.T / fitted
+    information = cells.sum_by_item(cells.sum_by_item(observed * scores**2), axis=0)
+    # [step, item]: how a rise in the share below the step lowers the mean score of its pair with the item.
+    by_margin = cells.sum_by_item((to_cells.T @ (observed * scores / fitted)) * given_threshold)
+    is_below = cells.category_of_cell[:, None] < cells.number_of_step
+    on_margin = (is_below - polychorics.failing_shares) * (item_of_cell[:, None] == item_of_step)
+    on_margin *= responses.size / responses.answered[item_of_step]
+
+    answered, items = with_missing.category_of_cell > 0, with_missing.item_of_cell
+    table = np.zeros((with_missing.n_cells, with_missing.n_cells))
+    table[answered] = -(on_margin @ by_margin)[:, items]
+    table = table + table.T
+    table[np.ix_(answered, answered)] += scores * responses.size / _seen_together_by_cell(polychorics)
+    return table / np.maximum(information, 1e-100)[np.ix_(items, items)]
+
+
+def _differences(cells: Cells) -> np.ndarray:
+    """[cell, step]: what the probability below a step adds to each cell's."""
+    matrix, steps = np.zeros((cells.n_cells, cells.n_steps)), np.arange(cells.n_steps)
+    matrix[cells.cell_above_step - 1, steps], matrix[cells.cell_above_step, steps] = 1, -1
+    return matrix
+
+
+def _seen_together_by_cell(polychorics: Polychorics) -> np.ndarray:
+    items = polychorics.responses.cells.item_of_cell
+    return np.maximum(polychorics.responses.seen_together, 1e-9)[np.ix_(items, items)]
+
+
+def _corner_derivatives(polychorics: Polychorics) -> tuple[np.ndarray, np.ndarray]:
+    """[step, step]: the slope in the correlation of the probability below both steps. And [step, cell]: the cell's
+    probability for a person who stands at the step's threshold.
+    """
+    cells, thresholds = polychorics.responses.cells, polychorics.thresholds
+    off_diagonal = np.nan_to_num(polychorics.matrix) - np.eye(cells.n_items)
+    correlation = off_diagonal[np.ix_(cells.item_of_step, cells.item_of_step)]
+    unguessed, spread = polychorics.unguessed[cells.item_of_step], np.sqrt(1 - correlation**2)
+    conditional = (thresholds - correlation * thresholds[:, None]) / spread
+    density = np.outer(unguessed * normal_density(thresholds), unguessed) * normal_density(conditional) / spread
+    return density, cells.between(1 - unguessed * special.ndtr(conditional))
+
+
+def _cell_probabilities(polychorics: Polychorics) -> tuple[np.ndarray, np.ndarray]:
+    """[cell, cell]: the fitted probabilities, and the shares by which the information is averaged.
+
+    Those are the observed shares, as in lavaan. A 2x2 table's fit is those same shares made to agree with the
+    margins, and a table at its bound has its information in the empty cells, so these two take the fitted ones.
+    """
+    responses, cells = polychorics.responses, polychorics.responses.cells
+    shares, to_cells = cells.between(1 - polychorics.failing_shares), _differences(cells)
+    fitted = np.outer(shares, shares) + to_cells @ polychorics.step_covariances @ to_cells.T
+    together, binary = _seen_together_by_cell(polychorics), cells.n_categories == 2
+    takes_fitted = (np.outer(binary, binary) | polychorics.at_bound)[np.ix_(cells.item_of_cell, cells.item_of_cell)]
+    fitted = np.maximum(fitted, np.where(takes_fitted, 0.5 / together, LEAST_PROBABILITY))
+    return fitted, np.where(takes_fitted, fitted, responses.cell_pairs / together)
 
 
 def tangent_space(loadings: np.ndarray, pairs: tuple[np.ndarray, np.ndarray], scale: np.ndarray) -> np.ndarray:

@@ -10,9 +10,9 @@ import pandas as pd
 from scipy import linalg, optimize, special
 
 from mirtbayes.classical import asymptotics
+from mirtbayes.classical.polychoric import Polychorics, normal_density
 from mirtbayes.classical.rotation import n_slopes, principal_axes
 from mirtbayes.classical.solution import Solution, rotated_solution
-from mirtbayes.classical.tetrachoric import Tetrachorics, normal_density
 from mirtbayes.data.errors import DataError, listed, require_choice
 from mirtbayes.families.curves import NORMAL_METRIC
 
@@ -26,16 +26,32 @@ type Loss = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
 @dataclass(frozen=True, eq=False)
 class FactorAnalysis:
-    """Unrotated loadings in principal axes, with the method's fit statistics."""
+    """A limited-information factor analysis, in principal axes.
+
+    Attributes
+    ----------
+    method : str
+        ``"minres"``, ``"wls"``, ``"wlsmv"`` or ``"noharm"``.
+    loadings : pandas.DataFrame
+        Items x factors, unrotated.
+    thresholds : pandas.Series or pandas.DataFrame
+        One for each item. Where any item has more than two categories, items x steps, with NaN for the steps that
+        an item lacks.
+    statistics : dict
+        ``rmsr``; except for MINRES, ``chisq``, ``df``, ``p_value`` and ``rmsea``; and the method's own.
+    converged : bool
+        Whether the optimiser came to rest.
+    """
 
     method: str
     loadings: pd.DataFrame
-    thresholds: pd.Series
+    thresholds: pd.Series | pd.DataFrame
     statistics: dict[str, float]
     converged: bool
 
     @property
     def communalities(self) -> pd.Series:
+        """The share of each item's latent variance that the factors explain."""
         return (self.loadings**2).sum(axis=1)
 
     @property
@@ -44,33 +60,50 @@ class FactorAnalysis:
         return list(self.loadings.index[self.communalities > _HEYWOOD - 0.005])
 
     def rotate(self, method: str = "promax", target: Any = None) -> Solution:
-        scale = NORMAL_METRIC / np.sqrt(1 - self.communalities.to_numpy())
-        slopes, intercepts = self.loadings.to_numpy() * scale[:, None], -self.thresholds.to_numpy() * scale
+        """The solution in rotated axes.
+
+        Parameters
+        ----------
+        method
+            ``"promax"``, ``"varimax"``, ``"oblimin"``, ``"geomin"``, ``"target"`` or ``"none"``.
+        target
+            For ``"target"``: items x factors, with NaN for a loading that is free.
+
+        Returns
+        -------
+        Solution
+            Loadings and factor correlations, with the equivalent slopes and intercepts.
+        """
+        scale = NORMAL_METRIC / np.sqrt(1 - self.communalities)
+        slopes, intercepts = self.loadings.mul(scale, axis=0).to_numpy(), -self.thresholds.mul(scale, axis=0).to_numpy()
         return rotated_solution(list(self.loadings.index), slopes, intercepts, None, method, target)
 
     def __repr__(self) -> str:
         figures = ", ".join(f"{name} {value:.5g}" for name, value in self.statistics.items())
         lines = [f"{self.method.upper()}, {self.loadings.shape[1]} factor(s): {figures}", str(self.loadings.round(3))]
-        lines += [f"Heywood cases, held just under a communality of 1: {listed(self.heywood)}."] * bool(self.heywood)
-        return "\n".join(lines + ["It did not converge."] * (not self.converged))
+        if self.heywood:
+            lines.append(f"Heywood cases, held just under a communality of 1: {listed(self.heywood)}.")
+        if not self.converged:
+            lines.append("It did not converge.")
+        return "\n".join(lines)
 
 
 class Factoring:
     """Factor analyses of one matrix, which share their costly parts."""
 
-    def __init__(self, tetrachorics: Tetrachorics) -> None:
-        tetrachorics.responses.require_known_weights()
-        self.tetrachorics, self.size = tetrachorics, tetrachorics.responses.size
-        self.pairs = asymptotics.seen_pairs(tetrachorics)
-        self._observed = tetrachorics.matrix[self.pairs]
+    def __init__(self, polychorics: Polychorics) -> None:
+        polychorics.responses.require_known_weights()
+        self.polychorics, self.size = polychorics, polychorics.responses.size
+        self.pairs = asymptotics.seen_pairs(polychorics)
+        self._observed = polychorics.matrix[self.pairs]
         self._done: dict[tuple[str, int], FactorAnalysis] = {}
 
     def df(self, n_dims: int) -> int:
-        return len(self._observed) - n_slopes(len(self.tetrachorics.matrix), n_dims)
+        return len(self._observed) - n_slopes(len(self.polychorics.matrix), n_dims)
 
     def fit(self, method: str, n_dims: int) -> FactorAnalysis:
         require_choice("method", method, METHODS)
-        if not 1 <= n_dims < len(self.tetrachorics.matrix) or self.df(n_dims) < 0:
+        if not 1 <= n_dims < len(self.polychorics.matrix) or self.df(n_dims) < 0:
             raise DataError(f"{len(self._observed)} item pairs can't identify {n_dims} factor(s).")
         if (method, n_dims) not in self._done:
             self._done[method, n_dims] = getattr(self, f"_{method}")(n_dims)
@@ -115,14 +148,14 @@ class Factoring:
         return self._result("wlsmv", loadings, converged, test | {"chisq_unscaled": plain})
 
     def _noharm(self, n_dims: int) -> FactorAnalysis:
-        t, (i, j) = self.tetrachorics, self.pairs
-        observed = t.both_wrong[i, j] - t.wrong[i] * t.wrong[j]
+        responses, (i, j) = self.polychorics.responses, self.pairs
+        if not responses.cells.all_binary:
+            raise DataError("NOHARM is defined only for right-or-wrong items. Use 'minres' or 'wlsmv'.")
+        thresholds, wrong = self.polychorics.thresholds, self.polychorics.failing_shares
+        together, observed = responses.seen_together[i, j], self._answer_covariances()
         # McDonald's cubic: the first three terms of the covariance's series in the correlation.
-        terms = (
-            (1 - t.guessing)
-            * normal_density(t.thresholds)
-            * np.array([t.thresholds**0, t.thresholds, t.thresholds**2 - 1])
-        )
+        hermite = np.array([np.ones_like(thresholds), thresholds, thresholds**2 - 1])
+        terms = (1 - self.polychorics.guessing) * normal_density(thresholds) * hermite
         first, second, third = terms[:, i] * terms[:, j] / [[1], [2], [6]]
         scale = 1 / np.mean(first**2)
 
@@ -131,15 +164,13 @@ class Factoring:
 
         def loss(rho: np.ndarray) -> tuple[float, np.ndarray]:
             residuals = residuals_of(rho)
-            return scale * residuals @ residuals, -2 * scale * residuals * (
-                first + rho * (2 * second + 3 * rho * third)
-            )
+            slope = first + rho * (2 * second + 3 * rho * third)
+            return scale * residuals @ residuals, -2 * scale * residuals * slope
 
         loadings, converged = self._minimise(loss, self._from_minres(n_dims))
-        residuals, right = residuals_of(self._implied(loadings)), 1 - t.wrong
+        residuals, right = residuals_of(self._implied(loadings)), 1 - wrong
         squares, joint = residuals @ residuals, observed + right[i] * right[j]
-        fisher = np.arctanh(np.clip(residuals / np.sqrt((right * t.wrong)[i] * (right * t.wrong)[j]), -0.999, 0.999))
-        together = t.counts[:, :, i, j].sum(axis=(0, 1))
+        fisher = np.arctanh(np.clip(residuals / np.sqrt((right * wrong)[i] * (right * wrong)[j]), -0.999, 0.999))
         statistics = self._test(np.maximum(together - 3, 0) @ fisher**2, n_dims) | {
             "rmsr": np.sqrt(squares / len(i)),
             "sum_of_squares": squares,
@@ -149,11 +180,20 @@ class Factoring:
         }
         return self._result("noharm", loadings, converged, statistics)
 
+    def _answer_covariances(self) -> np.ndarray:
+        """Of right-or-wrong items. A tetrachoric fits its pair's exactly, unless it is held at its bound."""
+        responses, (i, j) = self.polychorics.responses, self.pairs
+        counts = responses.cell_pairs
+        concordant = counts[2 * i, 2 * j] * counts[2 * i + 1, 2 * j + 1]
+        discordant = counts[2 * i, 2 * j + 1] * counts[2 * i + 1, 2 * j]
+        in_table = (concordant - discordant) / responses.seen_together[i, j] ** 2
+        return np.where(self.polychorics.at_bound[i, j], in_table, self.polychorics.step_covariances[i, j])
+
     @cached_property
     def _covariance(self) -> np.ndarray:
         if len(self._observed) > MOST_PAIRS:
             raise DataError(f"WLS and WLSMV take at most {MOST_PAIRS:,} item pairs. Use 'minres' or 'noharm'.")
-        return asymptotics.covariance(self.tetrachorics) + 1e-12 * np.eye(len(self._observed))
+        return asymptotics.covariance(self.polychorics) + 1e-12 * np.eye(len(self._observed))
 
     @cached_property
     def _scaled(self) -> np.ndarray:
@@ -174,7 +214,7 @@ class Factoring:
         return loss
 
     def _principal(self, n_dims: int) -> np.ndarray:
-        matrix = self.tetrachorics.filled - np.eye(len(self.tetrachorics.filled))
+        matrix = self.polychorics.filled - np.eye(len(self.polychorics.filled))
         sizes, axes = np.linalg.eigh(matrix + np.diag(np.abs(matrix).max(axis=0)))
         return axes[:, -n_dims:] * np.sqrt(np.maximum(sizes[-n_dims:], 0.01))
 
@@ -206,7 +246,7 @@ class Factoring:
     def _result(
         self, method: str, loadings: np.ndarray, converged: bool, statistics: dict[str, float]
     ) -> FactorAnalysis:
-        items = pd.Index(self.tetrachorics.responses.items, name="item")
+        items = pd.Index(self.polychorics.responses.items, name="item")
         residuals = self._observed - self._implied(loadings)
         statistics = {"rmsr": np.sqrt(np.mean(residuals**2))} | statistics
         return FactorAnalysis(
@@ -214,10 +254,17 @@ class Factoring:
             pd.DataFrame(
                 loadings @ principal_axes(loadings).T, items, pd.RangeIndex(1, loadings.shape[1] + 1, name="dim")
             ),
-            pd.Series(self.tetrachorics.thresholds, items),
+            self._labelled_thresholds(items),
             {name: float(value) for name, value in statistics.items()},
             converged,
         )
+
+    def _labelled_thresholds(self, items: pd.Index) -> pd.Series | pd.DataFrame:
+        cells = self.polychorics.responses.cells
+        if cells.all_binary:
+            return pd.Series(self.polychorics.thresholds, items)
+        table = cells.padded(self.polychorics.thresholds)
+        return pd.DataFrame(table, items, pd.RangeIndex(1, table.shape[1] + 1, name="step"))
 
 
 def rmsea(chisq: float, df: float, size: float) -> float:

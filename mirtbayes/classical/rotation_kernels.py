@@ -92,9 +92,12 @@ def _assess(loadings: np.ndarray, rotation: np.ndarray, criterion: int, target: 
     for m in range(len(inverse)):
         solve(correlation, inverse[m])
     pattern = _product(inverse.T.copy(), loadings)
-    value, by_pattern = (
-        _oblimin(pattern) if criterion == 0 else _geomin(pattern) if criterion == 1 else _distance(pattern, target)
-    )
+    if criterion == 0:
+        value, by_pattern = _oblimin(pattern)
+    elif criterion == 1:
+        value, by_pattern = _geomin(pattern)
+    else:
+        value, by_pattern = _distance(pattern, target)
     downhill = _row_products(_row_products(pattern, by_pattern), inverse)
     for m in range(len(downhill)):
         add_multiple(downhill[m], -dot(downhill[m], rotation[m]), rotation[m])
@@ -106,7 +109,9 @@ def _oblimin(pattern: np.ndarray) -> tuple[float, np.ndarray]:
     gradient = np.zeros(pattern.shape)
     for m in range(len(pattern)):
         for n in range(len(pattern)):
-            for item in range(pattern.shape[1] * (m != n)):
+            if m == n:
+                continue
+            for item in range(pattern.shape[1]):
                 gradient[m, item] += pattern[m, item] * pattern[n, item] ** 2
     return dot(pattern.ravel(), gradient.ravel()) / 4, gradient
 

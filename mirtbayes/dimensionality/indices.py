@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from mirtbayes.classical import parallel, tetrachoric
+from mirtbayes.classical import parallel, polychoric
 from mirtbayes.classical.factoring import Factoring, rmsea
 from mirtbayes.data.errors import DataError, listed
 from mirtbayes.dimensionality import regression, statistics
@@ -57,7 +57,7 @@ class Evidence:
         guessing = (
             self.fit(max(self.result.n_dims, 1)).curves.guessing if self.corrected else np.zeros(self.responses.n_items)
         )
-        return Factoring(tetrachoric.estimate(self.responses, guessing))
+        return Factoring(polychoric.estimate(self.responses, guessing))
 
     @cached_property
     def plain_parallel(self) -> parallel.ParallelAnalysis:
@@ -71,7 +71,7 @@ class Evidence:
         return Decision(found.n_dims, found.n_dims > 0 and found.table["threshold"].count() == found.n_dims)
 
     def above(self, eigenvalue: float) -> Decision:
-        return Decision(int((self.factoring.tetrachorics.eigenvalues > eigenvalue).sum()))
+        return Decision(int((self.factoring.polychorics.eigenvalues > eigenvalue).sum()))
 
     def statistic(self, method: str, n_dims: int, name: str) -> float:
         _afford(self.responses.n_items, _MOST_ITEMS_FACTORED)

@@ -62,7 +62,7 @@ def rlr(result: Assessment) -> Figure:
 def scree(result: IndexedAssessment) -> Figure:
     """Tetrachoric eigenvalues with parallel analysis, corrected for guessing where the verdict is."""
     evidence = result.evidence[result.guessing != "none"]
-    eigenvalues = evidence.factoring.tetrachorics.eigenvalues[:15]
+    eigenvalues = evidence.factoring.polychorics.eigenvalues[:15]
     factors = np.arange(1, len(eigenvalues) + 1)
     made, axes = figure()
     axes.plot(factors, eigenvalues, "o-", color=ACCENT, label="eigenvalue")
