@@ -5,32 +5,57 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
+from mirtbayes.data.blank_sheets import blank_sheets
+from mirtbayes.data.derived_items import derived_items
+from mirtbayes.data.duplicate_items import duplicate_items
 from mirtbayes.data.errors import DataError, listed
+from mirtbayes.data.item_correlations import ItemCorrelations
 from mirtbayes.data.item_relations import doubtful_items
-from mirtbayes.data.redundancy import redundant_items
 from mirtbayes.data.responses import Finding, Responses
 from mirtbayes.data.tokens import label
 
 _RARE = 5  # persons: with fewer in a category, its threshold is little more than the prior's
+_DOUBTS = ("rare category", "reversed", "unrelated")  # the kinds of finding about what is kept
 
 type Screened = tuple[Responses, list[Finding]]
 
 
 def screen(responses: Responses) -> Responses:
-    """Without constant and redundant items, unused categories and persons who answered nothing.
+    """Without constant, duplicate and derived items, unused categories, and persons who answered nothing.
 
     What was set aside, and what is kept but looks wrong, is added to the findings. Screening again changes nothing.
     """
     findings: list[Finding] = []
-    for step in (_without_constant_items, _without_unused_categories, _without_redundant_items):
-        responses, found = step(responses)
-        findings += found
-        if responses.n_items < 2:
-            causes = " ".join(finding.message for finding in findings)
-            problem = f"Only {responses.n_items} item(s) have variance, which is too few."
-            raise DataError(f"{problem} Add items or persons. {causes}".strip())
-    responses, found = _without_absent_persons(responses)
-    return _with_findings(responses, [*findings, *found, *_rare_categories(responses), *doubtful_items(responses)])
+    while True:
+        for step in (_without_constant_items, _without_absent_persons, _without_unused_categories):
+            responses, found = step(responses)
+            findings += found
+            _require_two_items(responses, findings)
+        correlations = ItemCorrelations.of(responses)
+        redundant = duplicate_items(responses) or derived_items(responses, correlations)
+        if not redundant:
+            break
+        # Without them, a person may have no answer left and another derived item may show.
+        responses = responses.take(items=np.delete(np.arange(responses.n_items), list(redundant)))
+        findings += redundant.values()
+    findings += _rare_categories(responses) + doubtful_items(responses, correlations)
+    # Doubts from an earlier screening may have been about other persons or items.
+    earlier = [finding for finding in responses.findings if finding in findings or finding.kind not in _DOUBTS]
+    merged = tuple(dict.fromkeys(earlier + findings))
+    return responses if merged == responses.findings else replace(responses, findings=merged)
+
+
+def without_blank_sheets(responses: Responses) -> Responses:
+    """Without the rows that `blank_sheets` finds, which are named in a finding. Screen the result."""
+    blank = blank_sheets(responses)
+    if not blank.any():
+        return responses
+    labels = listed(responses.persons[blank], 5)
+    message = (
+        f"Set aside {blank.sum():,} row(s) as blank sheets: {labels}. They score 0 throughout, though hardly "
+        "anyone else scores near 0."
+    )
+    return replace(responses.take(~blank), findings=(*responses.findings, Finding("blank", labels, message)))
 
 
 def require_linked(responses: Responses) -> None:
@@ -46,9 +71,11 @@ def require_linked(responses: Responses) -> None:
         )
 
 
-def _with_findings(responses: Responses, findings: list[Finding]) -> Responses:
-    new = [finding for finding in findings if finding not in responses.findings]
-    return replace(responses, findings=(*responses.findings, *new)) if new else responses
+def _require_two_items(responses: Responses, findings: list[Finding]) -> None:
+    if responses.n_items < 2:
+        causes = " ".join(finding.message for finding in findings)
+        problem = f"Only {responses.n_items} item(s) have variance, which is too few."
+        raise DataError(f"{problem} Add items or persons. {causes}".strip())
 
 
 def _without_constant_items(responses: Responses) -> Screened:
@@ -81,14 +108,6 @@ def _without_unused_categories(responses: Responses) -> Screened:
     items, categories = _name_cells(responses, unused)
     message = f"Nobody has these scores, so their items are fitted with fewer categories: {categories}."
     return responses.without_unused_categories(), [Finding("unused category", items, message)]
-
-
-def _without_redundant_items(responses: Responses) -> Screened:
-    redundant = redundant_items(responses)
-    if not redundant:
-        return responses, []
-    kept = ~np.isin(np.arange(responses.n_items), list(redundant))
-    return responses.take(items=kept), list(redundant.values())
 
 
 def _without_absent_persons(responses: Responses) -> Screened:

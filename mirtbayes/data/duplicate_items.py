@@ -1,4 +1,4 @@
-"""Items whose answers follow from other items'. Left in, each would pass for a dimension."""
+"""Items that copy another. Left in, each would pass for a dimension."""
 
 import numpy as np
 
@@ -7,13 +7,11 @@ from mirtbayes.data.responses import Finding, Responses
 _SURE_DUPLICATE = 5  # persons outside the commonest category, so that two items don't agree by chance
 
 
-def redundant_items(responses: Responses) -> dict[int, Finding]:
-    """By the number of the item to set aside. Every category must be in use."""
-    return _duplicates(responses)
+def duplicate_items(responses: Responses) -> dict[int, Finding]:
+    """The later of two items that the same persons answered, and all alike or all in mirror image.
 
-
-def _duplicates(responses: Responses) -> dict[int, Finding]:
-    """The later of two items that the same persons answered, and all alike or all in mirror image."""
+    The keys are the numbers of the items to set aside. Every category must be in use.
+    """
     cells, items = responses.cells, responses.items
     commonest = np.maximum.reduceat(responses.cell_counts, cells.offsets[:-1])
     telling = (responses.answered - commonest) / responses.person_weight >= _SURE_DUPLICATE
