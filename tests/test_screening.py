@@ -38,6 +38,15 @@ def test_constant_ratings_get_no_talk_of_right_and_wrong():
     assert "right" not in messages(screened) and "wrong" not in messages(screened)
 
 
+def test_a_column_of_ones_among_ratings_is_not_called_right():
+    screened = screen(as_responses(np.column_stack([ratings([5] * 3), np.ones(1000)])))
+    assert messages(screened).endswith("the same score: item4.")
+
+
+def test_items_of_a_long_test_that_agree_in_a_tiny_class_are_not_duplicates():
+    assert not named(scored(400, 1, 12), "duplicate")
+
+
 def test_too_few_varying_items_are_refused_with_the_cause():
     with pytest.raises(mb.DataError, match="Only 0 item.*same score: item1, item2"):
         screen(as_responses(np.full((20, 2), 3), 5))

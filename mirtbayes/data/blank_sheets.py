@@ -25,7 +25,7 @@ def blank_sheets(responses: Responses) -> np.ndarray:
     totals = np.maximum(responses.values, 0).sum(axis=1)
     if totals.all():
         return nobody
-    possible = responses.observed @ (responses.cells.n_categories - 1.0)
+    possible = (responses.observed * (responses.cells.n_categories - 1).astype(np.int8)).sum(axis=1)
     # Someone who answered only a few items may well have them all wrong.
     usual = np.median(possible)
     comparable = possible >= usual / 2

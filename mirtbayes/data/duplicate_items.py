@@ -14,7 +14,8 @@ def duplicate_items(responses: Responses) -> dict[int, Finding]:
     """
     cells, items = responses.cells, responses.items
     commonest = np.maximum.reduceat(responses.cell_counts, cells.offsets[:-1])
-    telling = (responses.answered - commonest) / responses.person_weight >= _SURE_DUPLICATE
+    needed = max(_SURE_DUPLICATE, np.log(len(items) ** 2 / 2))  # among more pairs, chance goes further
+    telling = (responses.answered - commonest) / responses.person_weight >= needed
     # Two items' first categories, or one's first and the other's last, must hold the same persons.
     lowest, highest = cells.offsets[:-1], cells.offsets[1:] - 1
     found: dict[int, Finding] = {}

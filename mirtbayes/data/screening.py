@@ -95,7 +95,10 @@ def _without_constant_items(responses: Responses) -> Screened:
 def _why_constant(responses: Responses, item: int) -> str:
     if responses.answered[item] == 0:
         return "nobody answered"
-    if not responses.right_or_wrong[item]:
+    # A column of nothing but 1 reads as right or wrong, also among ratings.
+    varying = responses.right_or_wrong[responses.varies]
+    among_ratings = len(varying) > 0 and not varying.any()
+    if among_ratings or not responses.right_or_wrong[item]:
         return "everyone has the same score"
     wrong = responses.cell_counts[responses.cells.offsets[item]]
     return "everyone got wrong" if wrong else "everyone got right"
