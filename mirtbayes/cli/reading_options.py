@@ -2,6 +2,7 @@
 
 import argparse
 import inspect
+import os
 from typing import Any
 
 import mirtbayes as mb
@@ -17,6 +18,7 @@ def add_reading_options(command: argparse.ArgumentParser) -> None:
         **several,
     )
     add("--drop", metavar="NAME", help="columns to leave out", **several)
+    add("--where", metavar="NAME=VALUE", type=_condition, help="rows to keep, such as wave=1 or form=A,B", **several)
     add("--key", help="the right options: a file, or a string such as BDAC")
     add("--key-row", metavar="ID", help="the ID or number of the row that holds the key")
     add(
@@ -29,19 +31,29 @@ def add_reading_options(command: argparse.ArgumentParser) -> None:
     add("--reverse", metavar="NAME", help="items to turn round", **several)
     add("--missing", metavar="CODE", help="codes to leave missing, such as not presented", **several)
     add("--omit", metavar="CODE", help="codes to score wrong", **several)
+    add("--not-reached", action="store_true", help="leave the omits after each person's last answer missing")
+    add("--item-info", metavar="FILE", help="a table of the items' keys, testlets, subscales, formats or points")
     add("--cut", type=float, metavar="SCORE", help="the least score or rating that counts as right")
     add("--weights", metavar="NAME", help="the column of weights")
     add("--weight-kind", choices=("frequency", "sampling"))
-    add("--person", metavar="NAME", help="the column of person labels")
+    add("--person", metavar="NAME", help="the column of person labels, or several with commas between")
     add(
         "--long",
         nargs=3,
         metavar=("PERSON", "ITEM", "RESPONSE"),
         help="the columns of a file with a row for each answer",
     )
+    add("--layout", choices=("fixed", "delimited"), help="of a text file: a character an answer, or separators")
     add("--id-width", type=int, metavar="N", help="characters before the answers in a fixed-width file")
     add("--sheet", help="of a workbook")
     add("--encoding", help="of a text file")
+
+
+def _condition(text: str) -> tuple[str, list[str]]:
+    name, equals, values = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError("give a column and its value, such as wave=1")
+    return name, values.lstrip("=").split(",")
 
 
 def reading_arguments(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -52,9 +64,14 @@ def reading_arguments(arguments: argparse.Namespace) -> dict[str, Any]:
         reading[name] = [code for codes in reading[name] or [] for code in codes.split(",")]
     if reading["ordered"] == []:
         reading["ordered"] = True
+    if reading["where"]:
+        conditions: dict[str, list[str]] = {}
+        for name, values in reading["where"]:
+            conditions.setdefault(name, []).extend(values)
+        reading["where"] = conditions
     return reading
 
 
 def input_files(arguments: argparse.Namespace) -> list[str | None]:
     """What no output may overwrite."""
-    return [arguments.file, arguments.key]
+    return [path and os.path.expanduser(path) for path in (arguments.file, arguments.key, arguments.item_info)]

@@ -1,129 +1,84 @@
-"""Which columns are items, which label the persons, and long tables made wide."""
+"""Naming columns, and finding those that the user means."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from mirtbayes.data.errors import DataError, listed
-from mirtbayes.data.limits import check_size
 from mirtbayes.data.tokens import as_list, is_number, label, token
 
-_PERSON = r"(person|student|subject|respondent|examinee|candidate|pupil|participant|case|user)"
-_ID_NAME = re.compile(rf"id|id[ _]?(stud|person).*|{_PERSON}[ _.]?(id|no|nr|number|name)?|name|unnamed: 0|index")
-_LONG_NAMES = (
-    _ID_NAME,
-    re.compile(r"(item|question)[ _.]?(id|name)?"),
-    re.compile(r"response|resp|answer|score|correct|value"),
-)
+
+def matching(names: Sequence[str], text: str) -> list[str]:
+    """The columns meant by a name in any letter case, a pattern such as M*, or a range such as Q1:Q20."""
+    if text in names:
+        return [text]
+    folded, wanted = [name.casefold() for name in names], text.casefold()
+    if wanted in folded:
+        return [name for name in names if name.casefold() == wanted]
+    first, _, last = (part.strip() for part in wanted.partition(":"))
+    if first in folded and last in folded:
+        return list(names[folded.index(first) : folded.index(last) + 1])
+    if "." in text and is_number(text):  # a spreadsheet stores the heading 1.0 as 1
+        return [name for name in names if token(name) == token(text)]
+    return [name for name in names if fnmatchcase(name.casefold(), wanted)]
 
 
 def select(names: Sequence[str], wanted: Any, option: str) -> list[str]:
-    """The columns meant by names in any letter case, patterns such as M*, and ranges such as Q1:Q20."""
-    folded = [name.casefold() for name in names]
+    """The columns meant by any number of names, patterns and ranges, each of which must match."""
     chosen: list[str] = []
     for text in map(label, as_list(wanted)):
-        low, _, high = text.casefold().partition(":")
-        if text in names:
-            found = [text]
-        elif text.casefold() in folded:
-            found = [name for name in names if name.casefold() == text.casefold()]
-        elif low in folded and high in folded:
-            found = list(names[folded.index(low) : folded.index(high) + 1])
-        elif "," in text:
+        found = matching(names, text)
+        if not found and "," in text:
             found = select(names, text.split(","), option)
-        else:
-            found = [name for name in names if fnmatchcase(name.casefold(), text.casefold())]
         if not found:
             raise DataError(f"{option} names {text!r}, which matches no column. The columns are {listed(names, 12)}.")
         chosen += found
     return list(dict.fromkeys(chosen))
 
 
-def repeated_names(names: Sequence[str], chosen: Sequence[str]) -> list[str]:
-    return [
-        f"The name {name!r} stands above {count} columns. Rename them, or leave them out with drop= (--drop)."
-        for name, count in Counter(names).items()
-        if count > 1 and name in chosen
-    ]
-
-
-def sounds_like_id(name: str) -> bool:
-    return bool(_ID_NAME.fullmatch(name.casefold()))
-
-
-def is_id(name: str, column: pd.Series, is_first: bool) -> bool:
-    """Named like an ID and not like answers, or different on every row and either first or text."""
-    cells = np.asarray(column.array[:100]).tolist()
-    if sounds_like_id(name):
-        return len(cells) <= 2 or not set(map(token, cells)) <= {"0", "1", ""}
-    if len({cell for cell in cells if cell is pd.NA or cell == cell}) < 6:
-        return False
-    head = [text for text in map(token, cells) if text]
-    textual = not any(map(is_number, head))
-    numbered = is_first and not any("." in text for text in head)
-    return len(set(head)) == len(head) and (textual or numbered) and column.dropna().is_unique
+def by_any_case(names: Sequence[str]) -> dict[str, str]:
+    """For looking a name up as it is, and failing that in lower case."""
+    return {name.casefold(): name for name in names} | {name: name for name in names}
 
 
 def numbered_items(n_items: int) -> list[str]:
     return [f"item{number + 1}" for number in range(n_items)]
 
 
-def names_of(table: pd.DataFrame) -> list[str]:
-    if isinstance(table.columns, pd.RangeIndex):
-        return numbered_items(table.shape[1])
-    return [label(name) for name in table.columns.tolist()]
-
-
-def named(table: pd.DataFrame) -> pd.DataFrame:
+def named(cells: pd.DataFrame) -> pd.DataFrame:
     """With a name for every column, and without the empty, nameless ones that stray separators leave."""
-    names = names_of(table)
-    table = table.set_axis([name or f"column{number}" for number, name in enumerate(names, 1)], axis=1)
-    kept = [bool(name) or table.iloc[:, place].notna().any() for place, name in enumerate(names)]
-    return table if all(kept) else table.loc[:, kept]
+    if isinstance(cells.columns, pd.RangeIndex) and cells.columns.start == 0:
+        return cells.set_axis(numbered_items(cells.shape[1]), axis=1)
+    if isinstance(cells.columns, pd.MultiIndex):
+        names = ["_".join(filter(None, map(label, levels))) for levels in cells.columns]
+    else:
+        names = [label(name) for name in cells.columns.tolist()]
+    kept = [bool(name) or any(map(label, cells.iloc[:, place])) for place, name in enumerate(names)]
+    cells = cells.set_axis([name or f"column{number}" for number, name in enumerate(names, 1)], axis=1)
+    return cells if all(kept) else cells.loc[:, kept]
 
 
-def long_columns(names: Sequence[str], long: Any) -> list[str] | None:
-    """The person, item and response columns: as given, or where their names say so."""
-    if long is not None:
-        found = select(names, long, "long")
-        if len(found) != 3:
-            raise DataError("long takes three columns: the person, the item and the response.")
-        return found
-    matches = [[name for name in names if pattern.fullmatch(name.casefold())] for pattern in _LONG_NAMES]
-    return [match[0] for match in matches] if all(len(match) == 1 for match in matches) else None
+def named_after_their_questions(cells: pd.DataFrame, chosen: list[str]) -> tuple[pd.DataFrame, list[str]]:
+    """Quiz exports head each question's points by their maximum, such as 1.0, after a column with its answers."""
+    names = list(cells.columns)
+    places = [place for place, name in enumerate(names) if name in chosen]
+    if len(places) == len(chosen) or any(place == 0 or place - 1 in places for place in places):
+        return cells, chosen
+    questions = [names[place - 1] for place in places]
+    for place in places:
+        names[place] = names[place - 1]
+    kept = [place + 1 not in places for place in range(len(names))]
+    return cells.set_axis(names, axis=1).loc[:, kept], questions
 
 
-def widen(table: pd.DataFrame, roles: Sequence[str], weight: str | None) -> pd.DataFrame:
-    """Persons and items keep the order of their first appearance."""
-    (rows, persons), (columns, items) = (_factorise(table[name], name) for name in roles[:2])
-    check_size(len(persons), len(items))
-    repeated = pd.Series(rows * len(items) + columns).duplicated().to_numpy()
-    if repeated.any():
-        pairs = [f"{persons[row]} with {items[column]}" for row, column in zip(rows[repeated], columns[repeated])]
-        raise DataError(
-            f"{len(pairs)} person-item pair(s) stand more than once in columns {roles[0]!r} and {roles[1]!r}: "
-            f"{listed(pairs, 4)}. Keep one row for each pair."
-        )
-    codes, answers = pd.factorize(table[roles[2]])
-    grid = np.full((len(items), len(persons)), -1, np.min_scalar_type(-len(answers) - 1))
-    grid[columns, rows] = codes
-    wide = pd.DataFrame({item: pd.Categorical.from_codes(row, answers) for item, row in zip(items, grid)}, persons)
-    if weight is not None:
-        by_person = table[weight].groupby(rows)
-        if (by_person.nunique() > 1).any():
-            raise DataError(f"Column {weight!r} gives some persons more than one weight. Give each person one.")
-        wide[weight] = by_person.first().to_numpy()
-    return wide
-
-
-def _factorise(column: pd.Series, name: str) -> tuple[np.ndarray, pd.Index]:
-    codes, distinct = pd.factorize(column)
-    if (codes < 0).any():
-        raise DataError(f"Column {name!r} is empty on row {codes.argmin() + 1}. Fill it in, or remove the row.")
-    merged, labels = pd.factorize(pd.Index([label(value) for value in distinct]))
-    return merged[codes], labels
+def repeated_names(names: Sequence[str]) -> dict[str, str]:
+    """What to say of each, if it turns out to be used."""
+    return {
+        name: f"The name {name!r} stands above {count} columns. Rename them, or leave them out with drop= (--drop). "
+        f"If each holds the points for the question before it, choose them with items={name!r} (--items)."
+        for name, count in Counter(names).items()
+        if count > 1
+    }

@@ -1,95 +1,133 @@
 """Answer keys from a file, a row, a string or a mapping."""
 
-import os
 import re
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from mirtbayes.data.columns import by_any_case
 from mirtbayes.data.errors import DataError, listed
-from mirtbayes.data.sources import WORKBOOKS, is_path, read_sheets
-from mirtbayes.data.text_files import read_text, split_lines
-from mirtbayes.data.tokens import as_list, label, token
+from mirtbayes.data.sources import existing_file, is_path, rows_of
+from mirtbayes.data.table import Column
+from mirtbayes.data.tokens import as_list, is_collection, label, token
 
-_HEADINGS = {"KEY", "KEYS", "ANSWER", "CORRECT", "CORRECT ANSWER", "SOLUTION", "X"}
+KEY_HEADING = re.compile(
+    r"(answer|scoring|item)?[ _.]?keys?|answers?|solution|(correct|right)[ _.]?(answer|option|response)?s?", re.I
+)
+_OR = re.compile(r"\s*[|/,;&+]\s*|\s+OR\s+|\s+")
+_LETTERED_LABEL = re.compile(r"(?:OPTION |\()?([A-Z])(?:$|\s*[).:*])")
 
 
-def resolve_key(key: Any, items: Sequence[str], columns: Sequence[str]) -> dict[str, str]:
-    """The right option of each of `items` that the key covers. `columns` includes those left out."""
+def resolve_key(
+    key: Any, columns: Sequence[str], lineups: Sequence[Sequence[str]], answers: set[str]
+) -> dict[str, Any]:
+    """Each column's entry as typed.
+
+    A key without names goes with the first of `lineups` that is as long. A string that is itself among the
+    `answers`, such as "Some", is every item's key.
+    """
     if isinstance(key, pd.DataFrame):
-        key = _from_rows([list(key.columns), *key.to_numpy().tolist()], columns)
-    elif is_path(key) and os.path.isfile(key):
-        key = _from_rows(_rows_of(Path(key)), columns)
+        key = _from_rows(rows_of(key, "key"), columns)
+    elif path := existing_file(key):
+        key = _from_rows(rows_of(path, "key"), columns)
     elif is_path(key):
-        if not isinstance(key, str) or re.search(r"[/\\]|\.[A-Za-z]{2,}$", key):
+        if not isinstance(key, str) or re.search(r"[/\\]\w\w|\.[A-Za-z]{2,}$", key):
             raise DataError(f"There is no key file {str(key)!r}.")
-        key = _from_string(key)
+        key = [key] if token(key) in answers and len(key) > 1 else _from_string(key)
     if isinstance(key, pd.Series):
         key = key.tolist() if isinstance(key.index, pd.RangeIndex) else key.to_dict()
 
     if isinstance(key, Mapping):
-        known = {name.casefold(): name for name in columns} | {name: name for name in columns}
-        named = {known.get(label(name), known.get(label(name).casefold())): option for name, option in key.items()}
-        if None in named:
-            strangers = [name for name in key if label(name).casefold() not in known]
+        known = by_any_case(columns)
+        if strangers := [name for name in key if label(name).casefold() not in known]:
             raise DataError(f"The key names {listed(strangers)}, which the data don't have. Mend the names.")
-        found = {item: token(named[item]) for item in items if item in named}
-    else:
-        options = [token(option) for option in as_list(key)]
-        if len(options) not in (1, len(items)):
-            raise DataError(
-                f"The key has {len(options)} entries for {len(items)} columns ({listed(items, 4)}). Leave out "
-                "columns that aren't items with drop= (--drop), or mend the key."
-            )
-        found = dict(zip(items, options * len(items)))
-    if blank := [item for item, option in found.items() if not option]:
-        raise DataError(f"The key is empty for {listed(blank)}. Fill it in, or leave them out with drop= (--drop).")
-    return found
+        return {known.get(label(name)) or known[label(name).casefold()]: entry for name, entry in key.items()}
+    entries = as_list(key)
+    for items in lineups:
+        if len(entries) in (1, len(items)):
+            return dict(zip(items, entries * len(items)))
+    raise DataError(
+        f"The key has {len(entries)} entries for {len(lineups[0])} columns ({listed(lineups[0], 4)}). Leave out "
+        "columns that aren't items with drop= (--drop), name scored ones with ordered= (--ordered), or mend the key."
+    )
+
+
+def is_blank(entry: Any) -> bool:
+    return not any(map(label, as_list(entry)))
+
+
+def right_options(entry: Any, column: Column) -> frozenset[str]:
+    """The column's tokens that earn the point: several if the entry lists several, and by value label if need be."""
+    labels = {code: text for code, text in column.codebook.labels.items() if code}
+    letters = {code: match[1] for code, text in labels.items() if (match := _LETTERED_LABEL.match(text))}
+    known = {*column.tokens, *labels.values(), *letters.values()}
+    options = map(token, entry if is_collection(entry) else _alternatives(label(entry), known))
+    right = set()
+    for option in options:
+        by_label = {code for code in labels if option in (labels[code], letters.get(code))}
+        right |= {option} if option in column.tally or option in labels or not by_label else by_label
+    return frozenset(right)
+
+
+def _alternatives(entry: str, known: set[str]) -> list[str]:
+    """C|D is two options. So are C/D, C or D and CD, unless the column has such an answer."""
+    if token(entry) in known:
+        return [entry]
+    if "|" in entry:
+        return [part for part in entry.split("|") if part.strip()]
+    parts = list(entry) if entry.isalpha() else _OR.split(entry.upper())
+    are_options = all(len(part) == 1 and part.isalpha() for part in parts) and entry.isupper()
+    if all(part and token(part) in known for part in parts) or (are_options and not entry.isalpha()):
+        return parts
+    return [entry]
 
 
 def _from_string(text: str) -> list[str]:
-    parts = re.split(r"[,;\s]+", text.strip())
-    return parts if len(parts) > 1 and ("," in text or max(map(len, parts)) <= 2) else list("".join(parts))
+    """BDAC, or entries with commas or spaces between."""
+    parts = re.split(r"\s*[,;]\s*" if "," in text else r"[;\s]+", text.strip())
+    if len(parts) > 1 and ("," in text or max(len(option) for part in parts for option in part.split("|")) <= 2):
+        return parts
+    return re.findall(r".(?:\|.)*", "".join(parts))
 
 
-def _rows_of(path: Path) -> list[list[Any]]:
-    if path.suffix.lower() in WORKBOOKS:
-        sheets = read_sheets(path)
-        return (
-            next((cells for name, cells in sheets.items() if "key" in name.lower()), next(iter(sheets.values())))
-            .to_numpy()
-            .tolist()
-        )
-    return split_lines(read_text(path).split("\n"))[1]
+def _is_heading(cell: str) -> bool:
+    return bool(KEY_HEADING.fullmatch(cell))
 
 
-def _from_rows(cells: list[list[Any]], columns: Sequence[str]) -> dict[str, str] | list[str]:
+def _from_rows(rows: list[list[str]], columns: Sequence[str]) -> dict[str, Any] | list[str]:
     """Names down the side or along the top, or options alone in the items' order."""
-    rows = [row for row in ([label(cell) for cell in row] for row in cells) if any(row)]
     names = {name.casefold() for name in columns}
     for across, options in zip(rows, rows[1:]):
         if sum(cell.casefold() in names for cell in across) > max(1, len(across) / 2):
-            return {
-                name: option
-                for name, option in zip(across, options)
-                if name and name.upper() not in {"ITEM", *_HEADINGS}
-            }
-    rows = [[cell for cell in row if cell] for row in rows]
-    named = [index for index, row in enumerate(rows) if row[0].casefold() in names and row[0].upper() != "ITEM"]
-    if 2 * len(named) >= len(rows) - 1 > 0 and max(map(len, rows)) > 1:
-        heading = rows[named[0] - 1] if named[0] else []
-        place = next((index for index, cell in enumerate(heading) if index and cell.upper() in _HEADINGS), 1)
-        pairs = [(row[0], row[place] if place < len(row) else "") for row in rows[named[0] :]]
-        if len(dict(pairs)) < len(set(pairs)):
-            raise DataError("The key gives an item two different answers. Keep one line for each item.")
-        return dict(pairs)
-    rows = [row for row in rows if row[-1].upper() not in _HEADINGS - {"X"}]
-    if len(rows) == 1:
-        return _from_string(" ".join(cell for cell in rows[0] if cell.upper() != "KEY"))
-    if rows and all(len(row) == 1 or (len(row) == 2 and row[0] == str(number)) for number, row in enumerate(rows, 1)):
-        return [row[-1] for row in rows]
+            pairs = [(name, option) for name, option in zip(across, options) if not _is_heading(option)]
+            return {name: option for name, option in pairs if name and name.upper() != "ITEM"}
+    filled = [[cell for cell in row if cell] for row in rows]
+    named = [index for index, row in enumerate(filled) if row[0].casefold() in names and row[0].upper() != "ITEM"]
+    if 2 * len(named) >= len(rows) - 1 > 0 and max(map(len, filled)) > 1:
+        return _from_lines(rows[named[0] - 1] if named[0] else [], rows[named[0] :])
+    filled = [row for row in filled if not _is_heading(row[-1]) and row[-1] != "x"]  # x is R's name for a vector
+    if len(filled) == 1:
+        cells = [cell for cell in filled[0] if not _is_heading(cell)]
+        return cells if max(map(len, cells)) <= 3 and len(cells) > 1 else _from_string(" ".join(cells))
+    if filled and all(row[:-1] in ([], [str(number)]) for number, row in enumerate(filled, 1)):
+        return [row[-1] for row in filled]
     raise DataError(
         f"The key's names match none of the columns ({listed(columns, 4)}). Write a line of 'item,key' for each item."
     )
+
+
+def _from_lines(heading: list[str], rows: list[list[str]]) -> dict[str, Any]:
+    """A line for each item, with its name first."""
+    name_place = next(place for place, cell in enumerate(rows[0]) if cell)
+    headed = [place for place, cell in enumerate(heading) if place > name_place and _is_heading(cell.rstrip("123"))]
+    places = headed or [name_place + 1]
+    key: dict[str, Any] = {}
+    for row in rows:
+        entry = "|".join(row[place] for place in places if place < len(row) and row[place])
+        if key.setdefault(row[name_place], entry) != entry:
+            raise DataError(
+                f"The key gives {row[name_place]} two different answers. Keep one line for each item, and write "
+                "C|D where both are right."
+            )
+    return key

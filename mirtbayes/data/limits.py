@@ -20,3 +20,8 @@ def check_size(n_persons: int, n_items: int) -> None:
             f"{n_persons:,} persons x {n_items:,} items is past the limit of {MAX_PERSONS:,} persons and "
             f"{MAX_CELLS:,} cells. Use a random sample of the persons."
         )
+
+
+def check_file_size(name: str, n_bytes: int) -> None:
+    if n_bytes > MAX_FILE_BYTES:
+        raise DataError(f"{name} is past the limit of {MAX_FILE_BYTES // 2**30} GB. Use a sample of its rows.")

@@ -106,7 +106,9 @@ class Responses:
         """Whole numbers or text, as files and ArviZ can hold them."""
         if isinstance(self.persons.dtype, np.dtype) and self.persons.dtype.kind in "iu":
             return self.persons.to_numpy()
-        return np.array([label(person) for person in self.persons], str)
+        if isinstance(self.persons, pd.MultiIndex):
+            return np.array(["/".join(map(label, levels)) for levels in self.persons], str)
+        return np.array([person if isinstance(person, str) else label(person) for person in self.persons], str)
 
     @cached_property
     def size(self) -> float:

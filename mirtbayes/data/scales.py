@@ -31,8 +31,7 @@ def off_scale(tallies: Mapping[str, Tally]) -> dict[str, set[float]]:
         strays = {score for score in tally if score < 0 and not _is_bipolar(score, n_items_with)}
         strays |= {score for score in tally if not _is_part_of_a_point(score)}
         scores = sorted(set(tally) - strays)
-        if scores and scores[0] > MAX_CATEGORIES * step:
-            strays.update(scores)
+        strays.update(score for score in scores if score >= (MAX_CATEGORIES + 1) * step)
         for below, above in pairwise(scores):
             if _is_break(below, above, tally, step, common):
                 strays.update(score for score in scores if score >= above)
@@ -51,7 +50,9 @@ def _step(scores: list[float]) -> float:
 
 
 def _is_bipolar(negative: float, used: Mapping[float, int]) -> bool:
-    return -negative in used and max(used) <= 2 * -min(used) - 1 and (negative + 1 in used or negative == -1)
+    highest = max((score for score in used if not _is_usual_code(score)), default=0)
+    joins_up = negative + 1 in used or negative == -1
+    return -negative in used and joins_up and highest < 2 * -min(used)
 
 
 def _is_part_of_a_point(score: float) -> bool:
@@ -66,14 +67,14 @@ def _is_usual_code(score: float) -> bool:
 def _is_break(below: float, above: float, tally: Tally, step: float, common: set[float]) -> bool:
     """Whether the scale ends at `below`, or the item only has categories that nobody used."""
     n_unused = (above - below) / step - 1
-    others_lead_up_to_it = above - step in common
+    others_lead_up_to_it = all(score in common or score <= below for score in (above - step, above - 2 * step))
     if n_unused <= 0:
         return False
     if not _is_usual_code(above):
         return n_unused > 2 and not others_lead_up_to_it
     if others_lead_up_to_it:
         return n_unused > 2 and max(tally[below], tally[above]) >= _WELL_USED and above + step not in tally
-    return above > 6 or n_unused > 1
+    return True
 
 
 def likely_covariates(tallies: Mapping[str, Tally]) -> list[str]:
@@ -97,7 +98,13 @@ def _stem(name: str) -> str:
 
 def _spans(tallies: Mapping[str, Tally]) -> dict[str, Span]:
     """Of the items that aren't right or wrong."""
-    return {item: (min(tally), max(tally)) for item, tally in tallies.items() if not set(tally) <= {0, 1}}
+    scores = set().union(*tallies.values())
+    are_ratings = 0 not in scores and len(scores) > 1  # then a column of 1s is one of lowest ratings
+    return {
+        item: (min(tally), max(tally))
+        for item, tally in tallies.items()
+        if tally and (are_ratings or not set(tally) <= {0, 1})
+    }
 
 
 def _shared_spans(spans: Mapping[str, Span]) -> set[Span]:
@@ -106,13 +113,17 @@ def _shared_spans(spans: Mapping[str, Span]) -> set[Span]:
     return {span for span, count in counts.items() if count >= 3 and 5 * count >= len(spans)}
 
 
-def find_scales(tallies: Mapping[str, Tally], stated: Mapping[str, Span], reverse: set[str]) -> dict[str, Scale]:
+def find_scales(tallies: Mapping[str, Tally], stated: Mapping[str, Span], reverse: frozenset[str]) -> dict[str, Scale]:
     """Each item's scores in order. Where nobody used an end of its scale, its fellow items show that end."""
     spans = _spans(tallies)
     candidates = _shared_spans(spans)
     every_score = sorted({score for tally in tallies.values() for score in tally})
     if spans:
-        candidates.add((min(low for low, _ in spans.values()), max(high for _, high in spans.values())))
+        lowest, highest = min(low for low, _ in spans.values()), max(high for _, high in spans.values())
+        candidates.add((lowest, highest))
+        if lowest < 1:  # parts of a point
+            candidates = {(0 if 0 < low < 1 else low, max(1, high)) for low, high in candidates}
+    step = _step(every_score)
     scales: dict[str, Scale] = {}
     for item, tally in tallies.items():
         if item in stated:
@@ -121,11 +132,10 @@ def find_scales(tallies: Mapping[str, Tally], stated: Mapping[str, Span], revers
             around = [span for span in candidates if span[0] <= min(tally) and max(tally) <= span[1]]
             low, high = min(around, key=lambda span: (span[1] - span[0], span))
             if low == 0 and item not in reverse:
-                high = max(tally)  # partial-credit items differ in their points
+                high = max(1, *tally)  # partial-credit items differ in their points
         else:
             scales[item] = RIGHT_OR_WRONG
             continue
-        step = _step(every_score)
         whole_steps = {low + step * number for number in range(int((high - low) / step) + 1)}
         scores = sorted({*whole_steps, high, *tally})
         scales[item] = tuple(int(score) if score == int(score) else score for score in scores)

@@ -1,184 +1,83 @@
-"""From raw cells to right, wrong and missing, with every doubtful column reported at once."""
+"""From answers to categories: by a key, at a cut, on a scale, or as they are."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from mirtbayes.data.errors import listed
-from mirtbayes.data.limits import MAX_CATEGORIES
+from mirtbayes.data.answers import Answers, Key
+from mirtbayes.data.errors import DataError, listed
 from mirtbayes.data.responses import MISSING, RIGHT_OR_WRONG, Finding, Scale
-from mirtbayes.data.scales import find_scales, likely_covariates, off_scale, turned_round
-from mirtbayes.data.tokens import BLANK, is_number
+from mirtbayes.data.scales import Span, find_scales, turned_round
+from mirtbayes.data.tokens import TRUTHS
 
-type Column = tuple[np.ndarray, list[str]]
-
-_USUAL_CODES = {"7", "8", "9", "97", "98", "99", "-1", "-9", "-99"}
-_DROP = "drop= (--drop)"
-_CODES = "missing= (--missing) if it means not presented or not reached, or omit= (--omit) to score it wrong"
+OMITTED = -2
 
 
 @dataclass(frozen=True)
 class Scheme:
-    key: Mapping[str, str] | None
-    missing: frozenset[str]
-    omit: frozenset[str]
+    """How each item is scored. One that is neither keyed nor ordered is cut, or else is already 0 or 1.
+
+    Attributes
+    ----------
+    stated
+        The scales that the user or the item table gives.
+    vouched_for
+        The columns that the user has said are items.
+    """
+
+    key: Key
+    ordered: frozenset[str]
+    stated: Mapping[str, Span]
     cut: float | None
+    reverse: frozenset[str]
+    vouched_for: frozenset[str]
 
-    def answers(self, column: Column) -> set[str]:
-        return set(column[1]) - self.missing - self.omit - {BLANK}
+    def has_scale(self, item: str) -> bool:
+        return item not in self.key and (item in self.ordered or self.cut is not None)
 
-    def score(self, name: str, column: Column) -> np.ndarray:
-        codes, tokens = column
-        if self.key is not None:
-            right = {self.key[name]}
-        elif self.cut is None:
-            right = {"1"}
+
+def score(answers: Mapping[str, Answers], scheme: Scheme) -> tuple[np.ndarray, tuple[Scale, ...], list[Finding]]:
+    """Categories as [item, person], with omits still marked, and each item's scale."""
+    tallies = {item: found.scores for item, found in answers.items() if scheme.has_scale(item)}
+    scales = find_scales(tallies, scheme.stated, scheme.reverse)
+    cuts, findings = _cuts({item: scale for item, scale in scales.items() if item not in scheme.ordered}, scheme.cut)
+    n_persons = len(next(iter(answers.values())).column.places)
+    values, final_scales = np.empty((len(answers), n_persons), np.int8), []
+    for row, (item, found) in zip(values, answers.items()):
+        scale = scales.get(item, RIGHT_OR_WRONG)
+        if item in scheme.key:
+            category_of = {text: int(is_right(text, scheme.key[item])) for text in found.tally}
         else:
-            # An item with fewer points than the cut is right at its own full credit.
-            points = {text: float(text) for text in self.answers(column)}
-            cut = min(self.cut, max([1.0, *points.values()]))
-            right = {text for text, value in points.items() if value >= cut}
-        absent = (self.missing | {BLANK}) - self.omit
-        scores = [MISSING if text in absent else text in right - self.omit for text in tokens]
-        return codes if scores == [0, 1, MISSING] else np.array(scores, np.int8)[codes]
-
-    def _tallies(self, ratings: Mapping[str, Column]) -> dict[str, dict[float, int]]:
-        tallies: dict[str, dict[float, int]] = {}
-        for name, (codes, tokens) in ratings.items():
-            answers = self.answers((codes, tokens))
-            counts = np.bincount(codes % len(tokens), minlength=len(tokens))
-            tallies[name] = {float(text): n for text, n in zip(tokens, counts) if text in answers and is_number(text)}
-        return tallies
-
-    def rating_problems(self, ratings: Mapping[str, Column], may_be_covariates: bool) -> list[str]:
-        tallies = self._tallies(ratings)
-        suspects = likely_covariates(tallies) if may_be_covariates else []
-        strays, lines = off_scale(tallies), []
-        for name, column in ratings.items():
-            if name in suspects or len(tallies[name]) > MAX_CATEGORIES or not all(map(is_number, self.answers(column))):
-                lines.append(f"Column {name!r} looks like a covariate, not an item. Leave it out with {_DROP}.")
-            elif name in strays:
-                values = listed(f"{score:g}" for score in sorted(strays[name]))
-                lines.append(f"Column {name!r} holds {values}, which is off its scale. Name the code with {_CODES}.")
-        return lines
-
-    def score_all(
-        self, columns: Mapping[str, Column], ratings: Mapping[str, Column], reverse: set[str]
-    ) -> dict[str, tuple[np.ndarray, Scale]]:
-        scales = find_scales(self._tallies(ratings), {}, reverse)
-        scored = {}
-        for name, (codes, tokens) in {**columns, **ratings}.items():
-            scale, answers = scales.get(name, RIGHT_OR_WRONG), self.answers((codes, tokens))
-            if name in ratings:
-                categories = np.array([scale.index(float(text)) if text in answers else MISSING for text in tokens])
-            else:
-                categories = self.score(name, (np.arange(len(tokens)), tokens))
-                categories = np.where([text in answers for text in tokens], categories, MISSING)
-            if name in reverse:
-                categories = np.where(categories == MISSING, MISSING, len(scale) - 1 - categories)
-                scale = turned_round(scale)
-            categories[[text in self.omit for text in tokens]] = 0
-            scored[name] = categories.astype(np.int8)[codes], scale
-        return scored
-
-    def options(self, columns: Mapping[str, Column]) -> set[str]:
-        """What a keyed test offers: the run of letters or digits that holds the keys, or any words."""
-        assert self.key is not None
-        keys = set(self.key.values())
-        seen = keys.union(*map(self.answers, columns.values()))
-        if max(map(len, keys)) > 1:
-            return seen if any(text.isdigit() for text in keys) else {text for text in seen if not is_number(text)}
-        offered = set(keys)
-        for kind in (str.isdigit, str.isalpha):
-            if alike := [ord(text) for text in keys if kind(text)]:
-                code = min(*alike, ord("1" if kind is str.isdigit else "A"))
-                while code <= max(alike) or chr(code) in seen:
-                    offered.add(chr(code))
-                    code += 1
-        return offered | ({"0", "1"} if seen <= {"0", "1"} else set())
-
-    def problems(self, columns: Mapping[str, Column]) -> list[str]:
-        offered = self.options(columns) if self.key is not None else None
-        grouped = defaultdict(list)
-        for name, column in columns.items():
-            answers = self.answers(column)
-            strays = answers - (offered or self._scores(answers))
-            if strays:
-                grouped[self._diagnose(answers, strays)].append((name, strays))
-        lines = []
-        for (what, mend), found in grouped.items():
-            values = sorted(set().union(*(strays for _, strays in found)), key=lambda text: (len(text), text))
-            names = listed((repr(name) for name, _ in found), 12)
-            subject = f"Column {names} holds" if len(found) == 1 else f"Columns {names} hold"
-            codes, tokens = columns[found[0][0]]
-            row = np.isin(tokens, list(found[0][1]))[codes].argmax() + 1
-            lines.append(
-                f"{subject} {listed((text[:30] for text in values), 6)} (first on data row {row}): {what}. {mend}."
-            )
-        return lines
-
-    def _scores(self, answers: set[str]) -> set[str]:
-        """0 and 1 or, under a cut, the unbroken run of points from 0."""
-        allowed = {"0", "1"}
-        if self.cut is not None and "0" in answers:
-            allowed |= {text for text in answers if is_number(text) and 0 <= float(text) <= min(self.cut, 5)}
-            point = 2
-            while str(point) in answers and point < 7:
-                allowed.add(str(point))
-                point += 1
-        return allowed
-
-    def _diagnose(self, answers: set[str], strays: set[str]) -> tuple[str, str]:
-        small = all(len(text) == 1 for text in answers)
-        if len(answers) > 12 or (strays == answers and not small):
-            return "this looks like a covariate, not an item", f"Leave it out with {_DROP}"
-        if self.key is not None:
-            return "that is not one of the options", f"Name the code with {_CODES}"
-        if answers in ({"0", "2"}, {"0", "1", "2"}, {"0", "1", "2", "3"}):
-            return (
-                "scores above 1",
-                f"Give key= (--key), ordered= (--ordered) or cut= (--cut); if it is a code, use {_CODES}",
-            )
-        if answers == {"1", "2"}:
-            return (
-                "it is coded 1/2",
-                f"If it isn't an item, use {_DROP}; if 2 is right throughout, use key='2' (--key 2)",
-            )
-        if len(strays - _USUAL_CODES) >= 2 or not answers & {"0", "1"}:
-            return (
-                "these look like unscored options, and there is no key",
-                f"Give key= (--key); for ratings give ordered= (--ordered) or cut= (--cut); or use {_DROP}",
-            )
-        return "an answer must be 0, 1 or empty", f"Name the code with {_CODES}"
+            places = {score: place for place, score in enumerate(scale)}
+            category_of = {text: places[float(text)] for text in found.tally}
+        if item in scheme.reverse:
+            category_of = {text: len(scale) - 1 - category for text, category in category_of.items()}
+            scale = turned_round(scale)
+        if item in cuts:
+            category_of = {text: int(scale[category] >= cuts[item]) for text, category in category_of.items()}
+            scale = RIGHT_OR_WRONG
+        by_cell = np.array([category_of.get(text or "", MISSING) for text in found.texts], np.int8)
+        by_cell[found.omitted] = OMITTED
+        row[:] = by_cell[found.column.places]
+        final_scales.append(scale)
+    return values, tuple(final_scales), findings
 
 
-def likely_miskeyed(scheme: Scheme, columns: Mapping[str, Column], scores: np.ndarray) -> list[Finding]:
-    """Items on which those who do well elsewhere clearly prefer another option."""
-    assert scheme.key is not None
-    right, seen = (scores == 1).sum(axis=1), (scores != MISSING).sum(axis=1)
-    findings = []
-    for index, (name, column) in enumerate(columns.items()):
-        codes, tokens = column
-        answered = (scores[:, index] != MISSING) & (seen > 1)
-        rest = (right - scores[:, index])[answered] / (seen[answered] - 1)
-        if len(rest) < 30 or rest.std() == 0:
-            continue
-        picks = codes[answered] % len(tokens)
-        counts, sums = (
-            np.bincount(picks, weights, len(tokens)) for weights in (None, (rest - rest.mean()) / rest.std())
-        )
-        strength = {scheme.key[name]: 0.0}
-        for option in scheme.answers(column):
-            chosen = np.array(tokens) == option
-            if 0 < (n := counts[chosen].sum()) < len(rest):
-                strength[option] = sums[chosen].sum() / np.sqrt(n * (len(rest) - n))
-        best, keyed = max(sorted(strength), key=lambda option: strength[option]), strength[scheme.key[name]]
-        if strength[best] > max(0.1, 3 / np.sqrt(len(rest)), keyed + 0.05):
-            message = (
-                f"{name} may be miskeyed: option {best} goes with the rest of the test (r = {strength[best]:.2f}) "
-                f"better than its key, {scheme.key[name]} (r = {keyed:.2f}). It was scored by the key."
-            )
-            findings.append(Finding("miskeyed", name, message))
-    return findings
+def is_right(answer: str, right: frozenset[str]) -> bool:
+    """A key of 1 takes TRUE, and a key of TRUE takes 1."""
+    return TRUTHS.get(answer, answer) in {TRUTHS.get(option, option) for option in right}
+
+
+def _cuts(scales: Mapping[str, Scale], cut: float | None) -> tuple[dict[str, float], list[Finding]]:
+    """An item with fewer points than the cut is right at its own full credit."""
+    if cut is None:
+        return {}, []
+    ratings = [scale for scale in scales.values() if scale[0] != 0]
+    if ratings and len(ratings) == len(scales) and cut > (highest := max(scale[-1] for scale in ratings)):
+        raise DataError(f"cut is {cut:g}, but the highest rating is {highest:g}, so nobody would reach it.")
+    cuts = {item: min(cut, max(1, scale[-1])) if scale[0] == 0 else cut for item, scale in scales.items()}
+    if lowered := listed(item for item, own in cuts.items() if 1 < own < cut):
+        message = f"Nobody has {cut:g} points on these, so each counts as right at its highest score: {lowered}."
+        return cuts, [Finding("cut", lowered, message)]
+    return cuts, []

@@ -1,147 +1,207 @@
-"""Delimited text, and the fixed-width response strings of TESTFACT and BILOG."""
+"""Delimited text, every cell as the characters that were typed."""
 
+import bz2
 import csv
+import gzip
 import io
-import re
+import lzma
+import zipfile
 from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import IO, Any
 
 import charset_normalizer
-import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
 
-from mirtbayes.data.columns import numbered_items
-from mirtbayes.data.errors import DataError
+from mirtbayes.data import fixed_width
+from mirtbayes.data.errors import DataError, listed
 from mirtbayes.data.layout import find_header, is_remark
-from mirtbayes.data.limits import MAX_ITEMS, check_size
-from mirtbayes.data.tokens import token
+from mirtbayes.data.limits import MAX_FILE_BYTES, MAX_ITEMS, check_file_size, check_size
+from mirtbayes.data.responses import Finding
+from mirtbayes.data.table import Table
 
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252", "cp1251"]
 _SEPARATORS = "\t;|,"  # the comma last, since it may be a decimal mark
-_HEAD, _HEAD_BYTES = 200, 2**22
+_HEAD_LINES, _HEAD_CHARACTERS = 200, 2**19
+_IF_FIXED = "If each character is an answer, give layout='fixed' (--layout fixed) and id_width= (--id-width)."
 
 
-def read_text(path: Path) -> str:
-    return _with_newlines(str(_contents(path, None)))
+@dataclass(frozen=True)
+class TextOptions:
+    encoding: str | None = None
+    layout: str | None = None
+    id_width: int | None = None
+    uses_everything: bool = False  # every row and column, so the limits can be applied before parsing
 
 
-def _with_newlines(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+def _open_zip(path: Path) -> IO[bytes]:
+    with zipfile.ZipFile(path) as archive:
+        names = [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")]
+        if len(names) != 1:
+            raise DataError(f"{path.name} holds {listed(names) or 'nothing'}. Unpack it, and name one file.")
+        return archive.open(names[0])
 
 
-def _lines(data: bytes) -> list[str]:
-    """Of UTF-8, which may have been cut in the middle of its last character."""
-    return _with_newlines(data.decode("utf-8-sig", "ignore")).split("\n")
+COMPRESSIONS: dict[str, Callable[[Path], Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zst": pa.input_stream,
+    ".zip": _open_zip,
+}
 
 
-def _contents(path: Path, encoding: str | None) -> charset_normalizer.CharsetMatch:
-    match = charset_normalizer.from_path(
-        path, cp_isolation=[encoding] if encoding else _ENCODINGS, threshold=1.0
-    ).best()
-    if match is None:
+def _contents(path: Path) -> bytes:
+    if path.suffix.lower() not in COMPRESSIONS:
+        return path.read_bytes()
+    contents = io.BytesIO()
+    with COMPRESSIONS[path.suffix.lower()](path) as file:
+        while contents.tell() <= MAX_FILE_BYTES and (block := file.read(2**24)):
+            contents.write(block)
+    check_file_size(f"{path.name}, unpacked,", contents.tell())
+    return contents.getvalue()
+
+
+def read_text(path: Path, encoding: str | None = None) -> str:
+    """With every line ended by a newline alone, and without DOS's Ctrl-Z."""
+    contents = _contents(path)
+    if encoding is not None:
+        text = contents.decode(encoding)
+    elif match := charset_normalizer.from_bytes(contents, cp_isolation=_ENCODINGS, threshold=1.0).best():
+        text = str(match)
+    else:
         raise DataError(f"{path.name} is not text in a usual encoding. Name it with encoding= (--encoding).")
-    return match
+    if "\0" in text[:4096]:
+        raise DataError(f"{path.name} is not text, nor named as a format that mirtbayes reads. Export it as CSV.")
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.removeprefix("\ufeff").rstrip("\x1a\n")
 
 
-def split_lines(lines: list[str]) -> tuple[str, list[list[str]]]:
-    """The separator that cuts most lines alike, a space if none does, and the lines' cells."""
-    for separator in _SEPARATORS:
-        rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
-        widths = [len(row) for row in rows if row]
-        if 2 * sum(width > 1 for width in widths) > len(widths):
-            return separator, rows
-    return " ", list(csv.reader((line.strip() for line in lines), delimiter=" ", skipinitialspace=True))
-
-
-def read_table(path: Path, encoding: str | None, id_width: int | None, whole: bool) -> pd.DataFrame:
-    """`whole` says that every column and row will be used, so the limits can be applied before parsing."""
-    contents = _contents(path, encoding)
-    data = bytes(contents.raw)
-    # Given a file's name, pandas reads it on several cores, if it is UTF-8 with usual line ends.
-    as_saved = contents.encoding in ("ascii", "utf_8") and not (b"\r" in data and re.search(b"\r(?!\n)", data))
-    data = data if as_saved else _with_newlines(str(contents)).encode()
-    separator, rows = split_lines(_lines(data[:_HEAD_BYTES])[:_HEAD])
-    if id_width is not None or (separator == " " and _holds_strings(rows)):
-        return _read_strings(_lines(data), id_width)
-    names, first = find_header(rows)
-    widths = Counter(len(row) for row in rows[first:] if any(row))
-    if not widths:
-        raise DataError(f"{path.name} has a header and no rows. It needs a row for each person.")
-    width = widths.most_common(1)[0][0]
-    if names and len(names) == width - 1 and any(row[-1].strip() for row in rows[first:] if row):
-        names = ["", *names]  # R writes no name above its row names
-    n_lines = data.count(b"\n") + (not data.endswith(b"\n"))
-    if whole:
-        check_size(n_lines - first, width - 1 if width == MAX_ITEMS + 1 else width)
-    if separator == " " or data.count(separator.encode()) != n_lines * (width - 1):
-        data = _even_rows(_lines(data), separator, first, width, path).encode()
-        separator, first, as_saved = ",", 0, False
+@contextmanager
+def _cells_of_any_length() -> Iterator[None]:
+    usual = csv.field_size_limit(2**31 - 1)
     try:
-        table = pd.read_csv(
-            path if as_saved else io.BytesIO(data),
-            compression=None,
-            sep=separator,
-            header=None,
-            skiprows=first,
-            names=range(width),
-            index_col=False,
-            skipinitialspace=b" " in data,
-            low_memory=True,
-            dtype={0: str}
-            if any(row and row[0].startswith("0") and row[0][1:].isdigit() for row in rows[first:])
-            else None,
-        )
-    except pd.errors.ParserError as error:
-        raise DataError(f"{path.name} can't be read as a table: {error}") from error
-    if names and any(names[width:]):
+        yield
+    finally:
+        csv.field_size_limit(usual)
+
+
+def _reader(lines: Iterable[str], separator: str) -> Any:
+    return csv.reader((line.strip(" ") + "\n" for line in lines), delimiter=separator, skipinitialspace=True)
+
+
+def _separator(lines: list[str], candidates: str) -> str:
+    """The first that cuts most lines, or a space."""
+    for separator in candidates:
+        widths = [len(row) for row in _reader(lines, separator) if row]
+        if 2 * sum(width > 1 for width in widths) > len(widths):
+            return separator
+    return " "
+
+
+@_cells_of_any_length()
+def read_rows(path: Path) -> list[list[str]]:
+    """Of a key or an item table, in which a bar more often joins two right options than parts two cells."""
+    lines = read_text(path).split("\n")
+    return list(_reader(lines, _separator(lines, "\t;,|")))
+
+
+def _head(text: str) -> list[str]:
+    """Whole lines, enough to judge the layout by."""
+    lines: list[str] = []
+    start = 0
+    while start < len(text) and len(lines) < _HEAD_LINES and (start < _HEAD_CHARACTERS or len(lines) < 8):
+        end = text.find("\n", start)
+        lines.append(text[start:end] if end >= 0 else text[start:])
+        start += len(lines[-1]) + 1
+    return lines
+
+
+@_cells_of_any_length()
+def read_table(path: Path, options: TextOptions) -> Table:
+    text = read_text(path, options.encoding)
+    head = _head(text)
+    separator = _separator(head, _SEPARATORS)
+    if fixed_width.applies(head, separator, options.layout, options.id_width):
+        return fixed_width.read(text.split("\n"), options.id_width, options.encoding, options.layout == "fixed")
+
+    reader = _reader(head, separator)
+    rows, lines_before = [], [0]
+    for row in reader:
+        rows.append(row)
+        lines_before.append(reader.line_num)  # a quoted cell may span lines
+    names, first = find_header(rows)
+    body = [row for row in rows[first:] if any(row)]
+    if not body:
+        raise DataError(f"{path.name} has a header and no rows. It needs a row for each person.")
+    width = Counter(map(len, body)).most_common(1)[0][0]
+    names = _fitted_names(names, body, width, path)
+    if options.uses_everything:
+        check_size(text.count("\n") + 1 - first, width - 1 if width == MAX_ITEMS + 1 else width)
+
+    hint = _IF_FIXED if separator == " " or width <= 2 else ""
+    cells, remarks = None, list[str]()
+    if separator != " " and not any(f'{separator} "' in line for line in head):
+        start = sum(len(line) + 1 for line in head[: lines_before[first]])
+        cells = _parse(text[start:].encode(), separator, body, width)
+    if cells is None:
+        even, remarks = _even_rows(text.split("\n"), separator, first, width, f"{path.name}", hint)
+        cells = _parse(even.encode(), ",", body, width)
+    if cells is None or str(cells.iloc[-1, -1]).count(separator) >= max(2, width) and "\n" in cells.iloc[-1, -1]:
+        raise DataError(f"{path.name} has a quotation mark that is never closed. Close it, or remove it.")
+    table = Table.of(cells.set_axis(names or pd.RangeIndex(width), axis=1), untyped=True, hint=hint)
+    if remarks:
+        return table.noting(Finding("rows", listed(remarks, 3), f"Skipped as notes: {listed(map(repr, remarks), 3)}."))
+    return table
+
+
+def _fitted_names(names: list[str] | None, body: list[list[str]], width: int, path: Path) -> list[str] | None:
+    if names is None:
+        return None
+    if len(names) == width - 1 and any(row[-1].strip() for row in body):
+        return ["", *names]  # R writes no name above its row names
+    if any(names[width:]):
         raise DataError(f"{path.name} has {len(names)} names in its header but {width} cells in its rows.")
-    return table.set_axis((names + [""] * width)[:width], axis=1) if names else table
+    return (names + [""] * width)[:width]
 
 
-def _even_rows(lines: list[str], separator: str, first: int, width: int, path: Path) -> str:
-    """The body as CSV, without footnotes. A row of another width may have slipped, so it is refused."""
-    reader = csv.reader((line.strip(" ") + "\n" for line in lines), delimiter=separator, skipinitialspace=True)
-    output = io.StringIO()
+def _parse(data: bytes, separator: str, head: list[list[str]], width: int) -> pd.DataFrame | None:
+    """Every cell as text, or None if the rows differ in width."""
+    types = {}
+    for place, cells in enumerate(zip(*(row for row in head if len(row) == width))):
+        # Either type holds the same text. Answers take a byte each as categories, which don't suit IDs.
+        types[str(place)] = pa.string() if len(set(cells)) > 100 else pa.dictionary(pa.int32(), pa.string())
+    longest_row = max(sum(map(len, row)) for row in head) + width
+    try:
+        return pyarrow.csv.read_csv(
+            pa.BufferReader(data),
+            pyarrow.csv.ReadOptions(column_names=list(types), block_size=min(2**30, 2**22 + 200 * longest_row)),
+            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=b'"' in data),
+            pyarrow.csv.ConvertOptions(column_types=types, strings_can_be_null=False, check_utf8=False),
+        ).to_pandas()
+    except pa.ArrowInvalid:
+        return None
+
+
+def _even_rows(lines: list[str], separator: str, first: int, width: int, name: str, hint: str) -> tuple[str, list[str]]:
+    """The body as CSV, and its footnotes. A row of another width may have slipped, so it is refused."""
+    reader, output, remarks = _reader(lines, separator), io.StringIO(), []
     writer = csv.writer(output, lineterminator="\n")
     for row in islice(reader, first, None):
         if len(row) >= width and not "".join(row[width:]).strip():
             writer.writerow(row[:width])
-        elif not is_remark(row, width) and "".join(row).strip("\x1a"):
+        elif not is_remark(row, width):
             raise DataError(
-                f"Line {reader.line_num} of {path.name} has {len(row)} cells where the others have {width}. "
-                "Give every row a cell for each column, empty where the answer is missing."
+                f"Line {reader.line_num} of {name} has {len(row)} cells where the others have {width}. "
+                f"Give every row a cell for each column, empty where the answer is missing. {hint}".strip()
             )
-    return output.getvalue()
-
-
-def _holds_strings(rows: list[list[str]]) -> bool:
-    """Whether the answers run together, and don't stand apart with a space between each two."""
-    rows = [row for row in rows if row]
-    # The first of several fields may be an ID. TRUE and 1.0 are long, but they are single answers.
-    fields = [field for row in rows for field in row[len(row) > 1 :]]
-    runs = sum(len(field) for field in fields if len(field if field.isdigit() else token(field)) > 2)
-    is_long_format = all(len(row) == 3 and len(row[2]) <= 2 for row in rows[1:])
-    return 2 * runs > sum(map(len, fields)) and not is_long_format
-
-
-def _read_strings(lines: list[str], id_width: int | None) -> pd.DataFrame:
-    lines = [line for line in lines if line.strip()]
-    width = max(map(len, lines), default=0)
-    check_size(len(lines), min(width, MAX_ITEMS) if width <= 2 * MAX_ITEMS else width)
-    grid = np.array([line.ljust(width) for line in lines]).view("U1").reshape(len(lines), width)
-    used = (grid != " ").any(axis=0)
-    if id_width is None:
-        # An ID is a first field, set off by a blank column, that is unlike the answers or counts upward.
-        start = int(used.argmax())
-        gap = start + int(np.append(~used[start:], True).argmax())
-        ids = [line[:gap].strip() for line in lines]
-        unlike = not set("".join(ids)) <= set("".join(line[gap:] for line in lines))
-        rising = ids == sorted(set(ids))
-        id_width = gap if used[gap:].any() and (unlike or rising) else 0
-    table = pd.DataFrame(grid[:, id_width:][:, used[id_width:]])
-    if id_width:
-        table = table.set_axis(numbered_items(table.shape[1]), axis=1)
-        table.insert(0, "id", [line[:id_width].strip() for line in lines])
-    table.attrs["hint"] = "If each line starts with an ID, give its width with id_width= (--id-width)."
-    return table
+        elif remark := " ".join(row).strip():
+            remarks.append(remark[:40])
+    return output.getvalue(), remarks

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from mirtbayes.data.spreadsheets import write_csv
 from mirtbayes.inference.fit import Fit
-from mirtbayes.runtime.files import replacing
 
 
 def write_scores(fit: Fit, path: Path) -> Path:
@@ -15,7 +15,9 @@ def write_scores(fit: Fit, path: Path) -> Path:
         for name in ("score", "sd")
         for dim in scores["dim"].values
     }
-    return _write(pd.DataFrame(columns, scores.indexes["person"]), path)
+    persons = fit.responses.one_row_each().persons
+    # Persons labelled by several columns, such as school and student, get them all back.
+    return _write(pd.DataFrame(columns, persons if persons.nlevels > 1 else scores.indexes["person"]), path)
 
 
 def write_parameters(fit: Fit, path: Path) -> Path:
@@ -23,9 +25,4 @@ def write_parameters(fit: Fit, path: Path) -> Path:
 
 
 def _write(table: pd.DataFrame, path: Path) -> Path:
-    if table.index.dtype.kind not in "iu":
-        # A spreadsheet would run these as formulas; after an apostrophe it shows them.
-        table.index = table.index.astype(str).str.replace(r"^(\s*[=+\-@]|[\t\r])", r"'\1", regex=True)
-    with replacing(path) as temporary:
-        table.round(5).to_csv(temporary, encoding="utf-8-sig", compression=None)
-    return path
+    return write_csv(table.round(5), path)

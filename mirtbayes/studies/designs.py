@@ -146,9 +146,9 @@ def resolve(design: Any) -> tuple[str, list[Cell], int]:
         raise DataError(
             f"{str(design)!r} is neither a file nor one of the designs {listed([*CROSSED, *SPACE_FILLING], 12)}."
         )
-    table = from_file(Path(design)) if is_path(design) else pd.DataFrame(design)
+    table = from_file(Path(design)).cells if is_path(design) else pd.DataFrame(design)
     rows = [
-        {label(name).lower(): label(value) for name, value in row.items() if label(value)}
+        {label(name).lower(): label(value) for name, value in row.items() if label(value) not in ("", "NA")}
         for row in table.to_dict("records")
     ]
     if not rows:

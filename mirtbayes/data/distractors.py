@@ -1,0 +1,62 @@
+"""What the options that persons chose say about the key."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from mirtbayes.data.answers import Answers, Key
+from mirtbayes.data.errors import listed
+from mirtbayes.data.responses import MISSING, Finding
+from mirtbayes.data.scoring import is_right
+
+
+def keys_nobody_chose(answers: Mapping[str, Answers], key: Key) -> list[Finding]:
+    unchosen = [
+        f"{item} ({option})"
+        for item, right in key.items()
+        for option in sorted(right)
+        if answers[item].tally and not any(is_right(text, frozenset([option])) for text in answers[item].tally)
+    ]
+    if not unchosen:
+        return []
+    return [Finding("code", listed(unchosen), f"The key names options that no cell holds: {listed(unchosen, 20)}.")]
+
+
+def likely_miskeyed(answers: Mapping[str, Answers], key: Key, values: np.ndarray) -> list[Finding]:
+    """Items on which those who do well elsewhere clearly prefer another option. `values` is [item, person]."""
+    total, n_seen = sum(map(_share_of_credit, values)), (values != MISSING).sum(axis=0)
+    findings = []
+    for (item, found), row in zip(answers.items(), values):
+        if item not in key:
+            continue
+        answered = (row != MISSING) & (n_seen > 1)
+        rest = (total - _share_of_credit(row))[answered] / (n_seen[answered] - 1)
+        if len(rest) < 30 or rest.std() == 0:
+            continue
+        keyed = "|".join(sorted(key[item]))
+        options = [text and (keyed if is_right(text, key[item]) else text) for text in found.texts]
+        strength = {keyed: 0.0} | _point_biserials(options, found.column.places[answered], rest)
+        best = max(sorted(strength), key=strength.__getitem__)
+        if strength[best] > max(0.1, 3 / np.sqrt(len(rest)), strength[keyed] + 0.05):
+            message = (
+                f"{item} may be miskeyed: option {best} goes with the rest of the test (r = {strength[best]:.2f}) "
+                f"better than its key, {keyed} (r = {strength[keyed]:.2f}). It was scored by the key."
+            )
+            findings.append(Finding("miskeyed", item, message))
+    return findings
+
+
+def _share_of_credit(categories: np.ndarray) -> np.ndarray:
+    return np.maximum(categories, 0) / max(1, categories.max())
+
+
+def _point_biserials(options: list[str | None], places: np.ndarray, rest: np.ndarray) -> dict[str, float]:
+    names, option_of_cell = np.unique([option or "" for option in options], return_inverse=True)
+    picks = option_of_cell[places]
+    counts = np.bincount(picks, minlength=len(names))
+    sums = np.bincount(picks, (rest - rest.mean()) / rest.std(), len(names))
+    return {
+        str(name): total / np.sqrt(count * (len(rest) - count))
+        for name, count, total in zip(names, counts.tolist(), sums)
+        if name and 0 < count < len(rest)
+    }

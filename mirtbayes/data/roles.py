@@ -1,0 +1,124 @@
+"""Giving a table's columns and rows their roles, before any answer is interpreted."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mirtbayes.data import columns, long_tables, persons, rows
+from mirtbayes.data.diagnosis import refuse_a_matrix
+from mirtbayes.data.errors import DataError, listed
+from mirtbayes.data.limits import check_size
+from mirtbayes.data.responses import Finding
+from mirtbayes.data.table import Column, Table
+from mirtbayes.data.tokens import label
+
+
+@dataclass(frozen=True)
+class Roles:
+    """A table with a row for each person.
+
+    Attributes
+    ----------
+    items
+        The columns that may be items, in order.
+    labels
+        The persons' labels, then those of any other ID column.
+    problems
+        What is wrong with the columns' names, to be told together with what is wrong with their cells.
+    """
+
+    table: Table
+    items: dict[str, Column]
+    labels: list[pd.Index]
+    weight: str | None
+    problems: list[str]
+    n_rows_read: int
+
+
+def of_columns(table: Table, items: Any, drop: Any, person: Any, weights: Any, long: Any, where: Any) -> Roles:
+    if table.cells.empty:
+        raise DataError("The table is empty. It needs a row for each person and a column for each item.")
+    cells, n_rows_read = columns.named(table.cells), len(table.cells)
+    if items is not None and not cells.columns.is_unique and not long_tables.long_columns(list(cells), long):
+        cells, items = columns.named_after_their_questions(cells, columns.select(list(cells), items, "items"))
+    repeated = columns.repeated_names(list(cells))
+    table = replace(table, cells=cells.loc[:, ~cells.columns.duplicated()] if repeated else cells)
+    names_as_read = table.names
+
+    table, conditions = (table, []) if where is None else rows.chosen_by(table, where)
+    weight = columns.select(table.names, weights, "weights")[0] if isinstance(weights, str) else None
+    ids = columns.select(table.names, person, "person")
+    if long_roles := long_tables.long_columns(table.names, long):
+        table = long_tables.widen(table, long_roles[0], long_roles[1], long_roles[2], weight)
+        ids, n_rows_read = [], len(table.cells)
+    elif long_tables.may_be_long(table.names):
+        table = replace(table, hint=long_tables.HINT)
+
+    dropped = columns.select(list(dict.fromkeys(table.names + names_as_read)), drop, "drop")
+    unwanted = {*dropped, *conditions, *ids, weight}
+    candidates = [name for name in table.names if name not in unwanted]
+    chosen = candidates if items is None else columns.select(table.names, items, "items")
+    chosen = [name for name in chosen if name not in unwanted]
+    check_size(len(table.cells), len(chosen) - 1)  # now, before any column is looked at; one may yet be an ID
+
+    found_ids = [] if long_roles else persons.id_columns(table, candidates)
+    table = table.noting(
+        *(Finding("column", name, f"Column {name} identifies persons and is not an item.") for name in ids + found_ids)
+    )
+    chosen = [name for name in chosen if name not in found_ids]
+    check_size(len(table.cells), len(chosen))
+    item_columns = {name: table.column(name) for name in chosen}
+    refuse_a_matrix(list(item_columns.values()))
+    problems = [message for name, message in repeated.items() if name in [*chosen, weight, *(long_roles or [])]]
+    return Roles(table, item_columns, _labels(table, ids, found_ids), weight, problems, n_rows_read)
+
+
+def _labels(table: Table, named: list[str], found: list[str]) -> list[pd.Index]:
+    """The user's choice leads, then a column named as IDs are, then an index with labels, then any other."""
+    labels = [persons.labels_from(table, [name]) for name in found]
+    named_as_id = bool(found) and persons.ID_NAME.fullmatch(found[0].casefold())
+    if not found or (persons.is_labelled(table.cells.index) and not named_as_id):
+        labels.insert(0, table.cells.index)
+    return [persons.labels_from(table, named), *labels] if named else labels
+
+
+def of_rows(roles: Roles, key_row: int | str | None, codes: frozenset[str]) -> tuple[Roles, dict[str, Any] | None]:
+    """With only the rows that are persons; and the key, if a row has it."""
+    table, labels, who = roles.table, roles.labels, roles.labels[0]
+    is_summary = rows.summaries(labels, list(roles.items.values()), codes)
+    if key_row is None:
+        is_key = rows.labelled_as_key(labels) & ~is_summary
+    else:
+        is_key = np.arange(len(who)) == rows.find_key_row(labels, key_row)
+        is_summary &= ~is_key
+    if is_summary.any():
+        names = listed(_row_name(roles, row) for row in np.flatnonzero(is_summary).tolist())
+        message = f"Set aside, as totals, averages or the like and not persons: {names}."
+        table = table.noting(Finding("rows", names, message))
+
+    keys = [{name: label(table.cells[name].iloc[row]) for name in roles.items} for row in np.flatnonzero(is_key)]
+    names = listed(_row_name(roles, row) for row in np.flatnonzero(is_key).tolist())
+    if any(key != keys[0] for key in keys):
+        raise DataError(f"Several rows hold different keys: {names}. Choose one form's rows with where= (--where).")
+    if keys and key_row is None:
+        table = table.noting(Finding("rows", names, f"Row {names} holds a key and is not a person."))
+
+    kept = ~(is_summary | is_key)
+    if persons.is_labelled(who):
+        repeated, findings = rows.repeats(table, who, kept)
+        kept, table = kept & ~repeated, table.noting(*findings)
+    who = who if kept.all() else who[kept]
+    roles = replace(
+        roles,
+        table=table.keep(kept),
+        items={name: column.keep(kept) for name, column in roles.items.items()},
+        labels=[persons.with_plain_numbers(who) if table.untyped else who],
+    )
+    return roles, keys[0] if keys else None
+
+
+def _row_name(roles: Roles, row: int) -> str:
+    texts = [label(labels[row]) for labels in roles.labels if persons.is_labelled(labels)]
+    return next((repr(text) for text in texts if text), f"data row {roles.table.rows[row]}")

@@ -1,0 +1,192 @@
+"""Rows that aren't persons, or aren't wanted: notes, the key, totals, repeats, and what `where` leaves out."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mirtbayes.data.columns import select
+from mirtbayes.data.errors import DataError, listed
+from mirtbayes.data.layout import is_remark
+from mirtbayes.data.limits import MAX_CATEGORIES
+from mirtbayes.data.persons import ROW_COUNTERS
+from mirtbayes.data.responses import Finding
+from mirtbayes.data.table import Column, Table, distinct_cells, holds
+from mirtbayes.data.tokens import USUALLY_MISSING, as_list, is_number, label, token
+
+
+def _made_of(words: str, fillers: str) -> str:
+    """A pattern for labels with one of the words, and nothing but such words and fillers."""
+    between = r"[\s_.:*#()\[\]<>/=-]*"
+    return f"{between}(?:(?:{fillers}){between})*(?:{words})(?:{between}(?:{words}|{fillers}))*{between}"
+
+
+_KEY_LABEL = _made_of(
+    "keys?|answers?|correct|solutions?|master|lösung|lösungen|musterlösung|schlüssel|clave|corrigé|gabarito|ключ",
+    "the|row|scoring|sheet|test|exam|item|responses?|options?|model|official|right|teacher|instructor",
+)
+_SUMMARY_WORDS = (
+    "totals?|subtotal|sum|averages?|avg|means?|median|max|maximum|maxima|min|minimum|possible|out of|stdev|std"
+    "|deviation|variance|difficulty|facility|p.?value|percent|percentage|%|summe|gesamt|mittelwert|moyenne|promedio"
+)
+_SUMMARY_LABEL = _made_of(
+    _SUMMARY_WORDS, "class|overall|grand|item|column|group|scores?|points?|pts|marks?|correct|of|the|all|standard|dev"
+)
+_FIRST_ROWS, _LAST_ROWS = 3, 8  # where a row is looked at even if its label says nothing
+
+
+def without_page_furniture(table: Table) -> Table:
+    """Without blank rows, footnotes and headers that come again, as where two files were joined."""
+    cells, kept = table.cells, np.ones(len(table.cells), bool)
+    names = [label(name) for name in cells.columns]
+    kept[_rows_holding(cells, [""] * len(names))] = False
+    if not all(is_number(name) or not name for name in names) and len(headers := _rows_holding(cells, names)):
+        kept[headers] = False
+        message = f"Skipped the header where it comes again, on data row(s) {listed(table.rows[headers])}."
+        table = table.noting(Finding("rows", "header", message))
+    for row in np.flatnonzero(kept)[:0:-1]:
+        texts = [label(cell) for cell in cells.iloc[row]]
+        note = " ".join(filter(None, texts))
+        is_sentence = any(len(text.split()) > 2 or ": " in text for text in texts)
+        if not (is_sentence and is_remark(texts, len(texts))):
+            break
+        kept[row] = False
+        table = table.noting(Finding("rows", note[:40], f"Skipped as a note: {note[:40]!r}."))
+    return table.keep(kept)
+
+
+def _rows_holding(cells: pd.DataFrame, texts: Sequence[str]) -> np.ndarray:
+    rows = np.arange(len(cells))
+    for place in sorted(range(len(texts)), key=lambda place: cells.dtypes.iloc[place] != "category"):
+        if len(rows):
+            rows = rows[holds(cells.iloc[:, place].take(rows), texts[place])]
+    return rows
+
+
+def chosen_by(table: Table, where: Any) -> tuple[Table, list[str]]:
+    """The rows that meet every condition, and the columns that the conditions are on."""
+    if not isinstance(where, Mapping):
+        raise DataError("where takes a mapping of columns to the values to keep, such as {'wave': 1}.")
+    levels = [name for name in table.cells.index.names if isinstance(name, str) and name not in table.names]
+    used = []
+    for given_name, wanted in where.items():
+        name = select([*table.names, *levels], given_name, "where")[0]
+        source = Table.of(table.cells.index.to_frame(index=False)) if name in levels else table
+        typed = np.array([*map(label, distinct_cells(source.cells[name])[1]), ""], object)
+        column, kept = source.column(name), np.zeros(len(table.cells), bool)
+        for value in as_list(wanted) or [None]:
+            matches = typed == label(value)  # as typed first, since 1.1 and 1.10 may be two classes
+            if not matches.any():
+                matches = np.isin(column.tokens, list(column.codebook.codes_named(frozenset([token(value)]))))
+            if not matches[column.places].any():
+                present = listed(map(repr, typed[column.counts > 0]))
+                raise DataError(f"where asks for {name} = {value!r}, which no row has. The rows have {present}.")
+            kept |= matches[column.places]
+        table = table.keep(kept)
+        used.append(name)
+    return table, used
+
+
+def _texts(labels: Sequence[pd.Index]) -> list[pd.Index]:
+    """Each level of labels that could hold words."""
+    levels = [index.get_level_values(level) for index in labels for level in range(index.nlevels)]
+    return [level.astype(str).fillna("") for level in levels if level.dtype.kind not in "iufbM"]
+
+
+def _labelled(labels: Sequence[pd.Index], pattern: str) -> np.ndarray:
+    found = np.zeros(len(labels[0]), bool)
+    for texts in _texts(labels):
+        found |= texts.str.contains(pattern, case=False)
+    return found
+
+
+def find_key_row(labels: Sequence[pd.Index], key_row: int | str) -> int:
+    """`labels` holds the persons' labels, then those of any other ID column."""
+    wanted = label(key_row)
+    if re.fullmatch(r"[1-9]\d*", wanted) and int(wanted) <= len(labels[0]):
+        return int(wanted) - 1
+    found = _labelled(
+        [index.astype(str) if index.nlevels == 1 else index for index in labels], f"^{re.escape(wanted)}$"
+    )
+    if found.sum() != 1:
+        raise DataError(f"key_row is {key_row!r}, which is neither a row number nor the ID of exactly one row.")
+    return int(found.argmax())
+
+
+def labelled_as_key(labels: Sequence[pd.Index]) -> np.ndarray:
+    return _labelled(labels, f"^{_KEY_LABEL}$")
+
+
+def summaries(labels: Sequence[pd.Index], columns: Sequence[Column], codes: frozenset[str]) -> np.ndarray:
+    """Totals, averages and maxima: labelled as such, or full of values that no person has."""
+    suspects = _labelled(labels, rf"\b(?:{_SUMMARY_WORDS})\b|%")
+    found = np.zeros_like(suspects)
+    if suspects.any():
+        found = _labelled(labels, f"^{_SUMMARY_LABEL}$")
+        for given_name, extreme in ("max", max), ("min", min):
+            for row in np.flatnonzero(_labelled(labels, f"^{given_name}$")).tolist():
+                at_an_end = row < _FIRST_ROWS or row >= len(found) - _LAST_ROWS
+                found[row] = at_an_end and all(_is_extreme(column, row, extreme, codes) for column in columns)
+    suspects[:_FIRST_ROWS] = suspects[-_LAST_ROWS:] = True
+    if (~suspects).sum() >= 10:
+        rows = np.flatnonzero(suspects)
+        found[rows] |= _unlike_any_person(rows, columns, codes)
+    return found
+
+
+def _is_extreme(column: Column, row: int, extreme: Any, codes: frozenset[str]) -> bool:
+    scores = [float(text) for text in column.tally if is_number(text) and text not in codes]
+    return not scores or (is_number(column.at(row)) and float(column.at(row)) == extreme(scores))
+
+
+def _unlike_any_person(rows: np.ndarray, columns: Sequence[Column], codes: frozenset[str]) -> list[bool]:
+    of_persons = [column.tally - Counter(column.at(row) for row in rows) for column in columns]
+    # Free text and measurements are new on every row, so only columns of few values tell.
+    telling = [(column, tally) for column, tally in zip(columns, of_persons) if len(tally) <= MAX_CATEGORIES]
+    known = set(codes).union(*(tally for _, tally in telling))
+    verdicts = []
+    for row in rows:
+        filled = [text for column, _ in telling if (text := column.at(row)) not in USUALLY_MISSING]
+        new = [text for text in filled if text not in known]
+        is_full = 2 * len(filled) >= len(columns)
+        verdicts.append(is_full and len(set(new)) >= 3 and len(new) >= 0.6 * len(filled))
+    return verdicts
+
+
+def repeats(table: Table, persons: pd.Index, among: np.ndarray) -> tuple[np.ndarray, list[Finding]]:
+    """The rows that repeat an earlier one with its ID. An ID that comes again with other cells is only named."""
+    repeated = np.zeros(len(persons), bool)
+    findings: list[Finding] = []
+    if persons.is_unique:
+        return repeated, findings
+    has_id = persons != "" if persons.nlevels == 1 and persons.dtype.kind not in "iuf" else True
+    rows = np.flatnonzero(persons.duplicated(keep=False) & among & has_id)
+    compared = [name for name in table.names if name.casefold() not in ROW_COUNTERS]
+    places = [pd.factorize(persons[rows])[0], *(distinct_cells(table.cells[name].take(rows))[0] for name in compared)]
+    same = pd.DataFrame(dict(enumerate(places))).duplicated().to_numpy()
+    repeated[rows[same]] = True
+    if same.any():
+        names = listed(persons[repeated], 5)
+        message = f"Set aside {same.sum():,} row(s) that repeat an earlier row, ID and all: {names}."
+        findings.append(Finding("repeated", names, message))
+    others = persons[rows[~same]]
+    if len(shared := others[others.duplicated()].unique()):
+        names = listed(shared, 5)
+        message = f"{len(shared):,} ID(s) stand on several rows that differ, and each row is kept as a person: {names}."
+        findings.append(Finding("repeated ID", names, message))
+    return repeated, findings
+
+
+def doubled(values: np.ndarray) -> list[Finding]:
+    """Without IDs nothing proves that two rows are one person, so a table that comes twice is only named."""
+    half = len(values) // 2
+    if half < 10 or not np.array_equal(values[:half], values[half:]) or (values[0] == values[:half]).all():
+        return []
+    message = (
+        f"The last {half:,} rows repeat the first {half:,}. If the table was appended to itself, remove them: "
+        "persons counted twice invent dimensions."
+    )
+    return [Finding("repeated", "rows", message)]

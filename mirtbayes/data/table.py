@@ -1,0 +1,119 @@
+"""Cells as they were stored, before any has been given a meaning."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from mirtbayes.data.responses import Finding
+from mirtbayes.data.tokens import EMPTY, TRUTHS, is_number, label, token
+
+
+@dataclass(frozen=True)
+class Codebook:
+    """What a file says about one column's codes, all as tokens."""
+
+    missing: frozenset[str] = frozenset()
+    labels: Mapping[str, str] = field(default_factory=dict)
+
+    def codes_named(self, names: frozenset[str]) -> frozenset[str]:
+        """The names themselves, and the codes that have one as their label. A code goes before a label."""
+        wanted = names - set(self.labels)
+        return names | {code for code, text in self.labels.items() if text in wanted and not is_number(text)}
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column by its distinct cells, so that each is interpreted once."""
+
+    places: np.ndarray  # each row's index into the tokens; -1, the last, is EMPTY
+    tokens: list[str]
+    codebook: Codebook
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        return np.roll(np.bincount(self.places + 1, minlength=len(self.tokens)), -1)
+
+    @cached_property
+    def tally(self) -> Counter[str]:
+        return tally_of(self.tokens, self.counts)
+
+    def at(self, row: int) -> str:
+        return self.tokens[self.places[row]]
+
+    def keep(self, rows: np.ndarray) -> Self:
+        return self if rows.all() else replace(self, places=self.places[rows])
+
+
+def tally_of(texts: list[Any], counts: np.ndarray) -> Counter[str]:
+    tally: Counter[str] = Counter()
+    for text, count in zip(texts, counts.tolist()):
+        if count and text is not None:
+            tally[text] += count
+    return tally
+
+
+def distinct_cells(cells: pd.Series) -> tuple[np.ndarray, list[Any]]:
+    """Each row's index into the distinct cells, or -1 where nothing is stored."""
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        return cells.array.codes, cells.dtype.categories.tolist()
+    try:
+        places, distinct = pd.factorize(cells)
+    except (TypeError, NotImplementedError):  # cells that hold lists
+        places, distinct = pd.factorize(cells.map(str))
+    return places.astype(np.min_scalar_type(-len(distinct) - 2)), list(distinct)
+
+
+def holds(cells: pd.Series, text: str) -> np.ndarray:
+    """Which cells were typed as `text`."""
+    places, distinct = distinct_cells(cells)
+    return np.array([label(cell) == text for cell in [*distinct, None]])[places]
+
+
+@dataclass(frozen=True)
+class Table:
+    """
+    Attributes
+    ----------
+    rows
+        Each row's number in the source, from 1.
+    untyped
+        Whether the source can't tell the number 7 from the text "7".
+    hint
+        What to add to a refusal, where the layout may have been misjudged.
+    """
+
+    cells: pd.DataFrame
+    rows: pd.Index
+    codebooks: Mapping[str, Codebook] = field(default_factory=dict)
+    untyped: bool = False
+    hint: str = ""
+    findings: tuple[Finding, ...] = ()
+
+    @classmethod
+    def of(cls, cells: pd.DataFrame, **facts: Any) -> Self:
+        return cls(cells, pd.RangeIndex(1, len(cells) + 1), **facts)
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.cells.columns)
+
+    def keep(self, rows: np.ndarray) -> Self:
+        return self if rows.all() else replace(self, cells=self.cells.iloc[rows], rows=self.rows[rows])
+
+    def noting(self, *findings: Finding) -> Self:
+        return replace(self, findings=(*self.findings, *findings))
+
+    def column(self, name: str) -> Column:
+        cells = self.cells[name]
+        places, distinct = distinct_cells(cells)
+        tokens, codebook = [token(cell) for cell in distinct], self.codebooks.get(name, Codebook())
+        if getattr(cells.dtype, "ordered", False) and not any(is_number(text) or text in TRUTHS for text in tokens):
+            # The levels of an ordered factor count from 1, as in R.
+            codebook = Codebook(labels={str(level): text for level, text in enumerate(tokens, 1)})
+            tokens = list(codebook.labels)
+        return Column(places, [*tokens, EMPTY], codebook)
