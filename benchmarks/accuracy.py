@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from inputs import SIMULATED, flat_priors, simulate
+from mirtbayes.likelihood.integration import pointwise_loglik
 
 import mirtbayes as mb
 from mirtbayes.classical.rotation import procrustes
 from mirtbayes.inference import mode
-from mirtbayes.inference.specification import specify
-from mirtbayes.likelihood.integration import pointwise_loglik
+from mirtbayes.inference.model.specification import specify
 from mirtbayes.likelihood.rules import choose_rule
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))

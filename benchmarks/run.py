@@ -18,12 +18,12 @@ from typing import Any
 import numpy as np
 from cases import CASES, Case
 from inputs import prepare
+from mirtbayes.likelihood.integration import pointwise_loglik
 from timing import best_time
 
 import mirtbayes as mb
-from mirtbayes.families.curves import compensatory
-from mirtbayes.inference.specification import specify
-from mirtbayes.likelihood.integration import pointwise_loglik
+from mirtbayes.families.curves import linear_curves
+from mirtbayes.inference.model.specification import specify
 from mirtbayes.likelihood.rules import choose_rule
 
 HERE = Path(__file__).parent
@@ -81,7 +81,7 @@ def with_errors(facts: Facts, path: Path) -> Facts:
     """Add the log-likelihood that the program's estimates really have, by a much finer rule."""
     if "slopes" in facts:
         slopes, intercepts = np.array(facts.pop("slopes")), np.array(facts.pop("intercepts"))
-        curves = compensatory(slopes, intercepts, np.array(facts.pop("guessing", 0 * intercepts), float))
+        curves = linear_curves(slopes, intercepts, np.array(facts.pop("guessing", 0 * intercepts), float))
         patterns = specify(mb.read_responses(path)).patterns
         facts["exact"] = pointwise_loglik(curves, patterns, choose_rule(curves, patterns, 4)) @ patterns.weights
     return facts

@@ -17,18 +17,18 @@ from mirtbayes.classical.factoring import FactorAnalysis, Factoring
 from mirtbayes.data.errors import DataError, listed, require_choice
 from mirtbayes.data.outputs import writable
 from mirtbayes.data.reading import read_responses
-from mirtbayes.data.responses import Responses, fixed_guessing
+from mirtbayes.data.responses import Responses
 from mirtbayes.data.screening import screen
 from mirtbayes.dimensionality import assessment, checks, guessing, indices, splitting, verdict
 from mirtbayes.dimensionality.settings import Settings
-from mirtbayes.families.base import Compensatory, Family
+from mirtbayes.families.base import Family
 from mirtbayes.families.simulation import simulate_answers
 from mirtbayes.inference.fit import Fit
 from mirtbayes.inference.fitting import METHODS, map_fit, with_posterior
-from mirtbayes.inference.ladder import Ladder
-from mirtbayes.inference.samplers import Effort
-from mirtbayes.inference.specification import specify
-from mirtbayes.likelihood.rules import AUTOMATIC, rule_for_any_rotation
+from mirtbayes.inference.mode.ladder import Ladder
+from mirtbayes.inference.model.guessing import guessing_for
+from mirtbayes.inference.model.specification import specify
+from mirtbayes.inference.posterior.samplers import SamplerSettings
 from mirtbayes.runtime.progress import progress_bar
 from mirtbayes.runtime.threads import quiet_blas
 
@@ -160,12 +160,13 @@ def fit(
     priors: Priors = None,
     *,
     weights: Any = None,
-    draws: int = Effort.draws,
-    tune: int = Effort.tune,
-    chains: int = Effort.chains,
+    draws: int = SamplerSettings.draws,
+    tune: int = SamplerSettings.tune,
+    chains: int = SamplerSettings.chains,
     log_likelihood: bool = False,
     predictive: bool = False,
     progress: bool | None = None,
+    testlets: Any = None,
 ) -> Fit:
     """Fit one model, with abilities integrated out.
 
@@ -188,17 +189,18 @@ def fit(
     -2658.8
     """
     require_choice("method", method, METHODS)
-    ladder, n_dims = _ladder(_responses(data, weights), n_dims, guessing, family, priors)
-    found = with_posterior(map_fit(ladder, n_dims), method, seed, Effort(draws, tune, chains, progress))
+    ladder, n_dims = _ladder(_responses(data, weights), n_dims, guessing, family, priors, testlets)
+    found = with_posterior(map_fit(ladder, n_dims), method, seed, SamplerSettings(draws, tune, chains, progress))
     found = found.add_log_likelihood() if log_likelihood else found
     return found.add_predictive(seed) if predictive else found
 
 
 def _ladder(
-    responses: Responses, n_dims: int | None, guess: Any, family: str | Family, priors: Priors
+    responses: Responses, n_dims: int | None, guess: Any, family: str | Family, priors: Priors, testlets: Any = None
 ) -> tuple[Ladder, int]:
-    ladder = Ladder(specify(screen(responses), guess, family, priors))
-    if _is_auto(guess):
+    ladder = Ladder(specify(screen(responses), guess, family, priors, testlets))
+    if _is_auto(guess) and ladder.spec.estimates_guessing:
+        responses.require_known_weights()
         plain = Ladder(ladder.spec.without_guessing())
         ladder = ladder if guessing.shows_guessing(plain, ladder, plain.spec.check_dims(n_dims)) else plain
     return ladder, ladder.spec.check_dims(n_dims)
@@ -212,21 +214,17 @@ def build_model(
     priors: Priors = None,
     *,
     weights: Any = None,
+    testlets: Any = None,
 ) -> "pm.Model":
     """The plain PyMC model that `fit` fits. Its likelihood is the potential ``marginal_loglik``.
 
     Its initial values are a rough mode, since slopes of zero are a saddle point.
     """
-    from mirtbayes.inference import model
+    from mirtbayes.inference.model import graph
 
-    ladder, n_dims = _ladder(_responses(data, weights), n_dims, guessing, family, priors)
-    spec, search = ladder.spec, ladder.search(n_dims)
-    rule = (
-        AUTOMATIC
-        if isinstance(spec.family, Compensatory)
-        else rule_for_any_rotation(search.objective.curves(search.rough), spec.patterns)
-    )
-    return model.build(spec, n_dims, rule, search.rough)
+    ladder, n_dims = _ladder(_responses(data, weights), n_dims, guessing, family, priors, testlets)
+    search = ladder.search(n_dims)
+    return graph.build(search.objective.likelihood, search.rough, search.rough_curves)
 
 
 def predictive_check(
@@ -250,7 +248,8 @@ def compare(fits: Mapping[str, Fit]) -> pd.DataFrame:
     ):
         raise DataError("compare takes two or more fits to the same persons and items.")
     sampled = {
-        name: with_posterior(fit, "laplace", 0, Effort()) if fit.method == "map" else fit for name, fit in fits.items()
+        name: with_posterior(fit, "laplace", 0, SamplerSettings()) if fit.method == "map" else fit
+        for name, fit in fits.items()
     }
     return arviz_stats.compare({name: fit.loo() for name, fit in sampled.items()}, round_to="none")
 
@@ -259,7 +258,7 @@ def _polychorics(responses: Responses, guess: Any) -> polychorics.Polychorics:
     if isinstance(guess, str):
         found = assess(responses, guessing=guess, check=False).fit.guessing.to_series()
         guess = found.reindex(responses.items, fill_value=0)
-    return polychorics.estimate(responses, fixed_guessing(responses, guess))
+    return polychorics.estimate(responses, guessing_for(responses, guess).values)
 
 
 def tetrachoric(data: Any, guessing: Any = 0, *, weights: Any = None, smooth: bool = False) -> pd.DataFrame:
@@ -354,6 +353,8 @@ def simulate(
     correlation: Any = None,
     link: str = "logit",
     seed: Any = 0,
+    *,
+    family: str = "logistic",
 ) -> pd.DataFrame:
     """Answers to compensatory items. `slopes` is items x dimensions, in the metric of `link`.
 
@@ -364,7 +365,7 @@ def simulate(
     >>> simulate([[1, 0], [0, 1], [1, 1]], 0, n_persons=100, correlation=0.5).shape
     (100, 3)
     """
-    return simulate_answers(slopes, intercepts, n_persons, guessing, correlation, link, seed)
+    return simulate_answers(slopes, intercepts, n_persons, guessing, correlation, link, seed, family)
 
 
 def study(

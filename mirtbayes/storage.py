@@ -18,8 +18,10 @@ from mirtbayes.dimensionality.climb import Test
 from mirtbayes.dimensionality.settings import Settings
 from mirtbayes.families.base import Family
 from mirtbayes.families.builtin import NAMED, Confirmatory, as_family
+from mirtbayes.families.structure import Testlets
 from mirtbayes.inference.fit import Fit
-from mirtbayes.inference.specification import Specification
+from mirtbayes.inference.model.guessing import Guessing
+from mirtbayes.inference.model.specification import Specification
 from mirtbayes.runtime.files import replacing
 
 FORMAT_VERSION = 1
@@ -68,7 +70,7 @@ def _data_node(spec: Specification) -> xr.Dataset:
         "answers": (("person", "item"), responses.values),
         "weights": ("person", responses.weights),
         "labels": ("person", responses.person_labels),
-        "guessing": ("item", spec.guessing),
+        "guessing": ("item", spec.guessing.values),
     }
     return _described(xr.Dataset(arrays), facts)
 
@@ -123,7 +125,8 @@ def _read_spec(node: Any, family: Any, priors: Any) -> Specification:
         found = as_family(family).for_items(responses.items, responses.columns)
     # Code is never saved. What needs a prior that wasn't passed again must fail, not use the default.
     priors = dict.fromkeys(facts["priors"]) | dict(priors or {})
-    return Specification(responses, found, priors, facts["estimates_guessing"], node["guessing"].values)
+    guessing = Guessing(node["guessing"].values, np.full(responses.n_items, facts["estimates_guessing"]))
+    return Specification(responses, found, priors, guessing, Testlets(responses.items))
 
 
 def _read_fit(spec: Specification, node: Any, top: xr.DataTree) -> Fit:

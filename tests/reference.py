@@ -11,6 +11,41 @@ def logistic(slopes, intercepts, guessing=0):
     return lambda theta: guessing + (1 - guessing) * special.expit(theta @ slopes.T + intercepts)
 
 
+def graded(slopes, intercepts, guessing=0, link=special.expit):
+    """[node, item, category], from intercepts [item, step] padded with NaN."""
+    slopes, intercepts = np.asarray(slopes, float), np.nan_to_num(np.asarray(intercepts, float), nan=-np.inf)
+
+    def probability(theta):
+        above = link((theta @ slopes.T)[:, :, None] + intercepts)
+        above[:, :, 0] = guessing + (1 - np.asarray(guessing)) * above[:, :, 0]
+        return -np.diff(above, prepend=1, append=0)
+
+    return probability
+
+
+def partial_credit(slopes, intercepts):
+    """As `graded`."""
+    slopes, intercepts = np.asarray(slopes, float), np.nan_to_num(np.asarray(intercepts, float), nan=-np.inf)
+    intercepts = np.pad(intercepts, ((0, 0), (1, 0)))
+    return lambda theta: special.softmax(
+        (theta @ slopes.T)[:, :, None] * np.arange(intercepts.shape[1]) + intercepts, 2
+    )
+
+
+def _log_probabilities(probabilities):
+    """[node, item, category], also from chances of a right answer [node, item]."""
+    if probabilities.ndim == 2:
+        probabilities = np.stack([1 - probabilities, probabilities], axis=2)
+    return np.log(np.maximum(probabilities, 1e-300))
+
+
+def _loglik(answers, probabilities):
+    """[person, node]. `answers` are categories from 0, or NaN."""
+    logs = _log_probabilities(probabilities)
+    flags = answers[:, :, None] == np.arange(logs.shape[2])
+    return flags.reshape(len(answers), -1).astype(float) @ logs.reshape(len(logs), -1).T
+
+
 def by_product_rule(answers, probability, n_dims, n_nodes=61):
     """Each person's value, by Gauss-Hermite nodes on every axis."""
     return _on_grid(answers, probability, n_dims, *special.roots_hermitenorm(n_nodes))
@@ -26,12 +61,11 @@ def _on_grid(answers, probability, n_dims, nodes, weights):
     answers = np.asarray(answers, float)
     theta = np.array(list(product(nodes, repeat=n_dims)))
     prior = np.log(np.array(list(product(weights / weights.sum(), repeat=n_dims)))).sum(axis=1)
-    right = np.clip(probability(theta), 1e-300, 1 - 1e-16)
-    table = np.hstack([np.log(right), np.log1p(-right)]).T
-    flags = np.hstack([answers == 1, answers == 0]).astype(float)
-    return np.concatenate(
-        [special.logsumexp(block @ table + prior, axis=1) for block in np.array_split(flags, 1 + len(flags) // 100)]
-    )
+    total = np.full(len(answers), -np.inf)
+    for part in np.array_split(np.arange(len(theta)), 1 + len(theta) // 4000):
+        joint = _loglik(answers, probability(theta[part])) + prior[part]
+        total = np.logaddexp(total, special.logsumexp(joint, axis=1))
+    return total
 
 
 def by_importance_sampling(answers, probability, n_dims, n_points=4096, seed=0):
@@ -40,7 +74,6 @@ def by_importance_sampling(answers, probability, n_dims, n_points=4096, seed=0):
     uniform = stats.qmc.Sobol(n_dims + 1, rng=rng).random(n_points)
     freedom, values = 8, []
     for row in np.asarray(answers, float):
-        seen = ~np.isnan(row)
         mean, root = np.zeros(n_dims), np.eye(n_dims)
         for size in (512, 512, 512, 1024, n_points):
             u = np.clip((uniform[:size] + rng.random(n_dims + 1)) % 1, 1e-12, 1 - 1e-12)
@@ -49,8 +82,7 @@ def by_importance_sampling(answers, probability, n_dims, n_points=4096, seed=0):
             theta[: size // 16] = normal[: size // 16]
             prior = stats.norm.logpdf(theta).sum(axis=1)
             fitted = stats.multivariate_t.logpdf(theta, mean, root @ root.T, freedom)
-            right = probability(theta)[:, seen]
-            log_weights = np.log(np.where(row[seen] == 1, right, 1 - right) + 1e-300).sum(axis=1)
+            log_weights = _loglik(row[None], probability(theta))[0]
             log_weights += prior - np.logaddexp(fitted + np.log(15 / 16), prior + np.log(1 / 16))
             # Early rounds temper the weights, so that one point can't capture the proposal.
             for power in 0.5 ** np.arange(8):
@@ -63,7 +95,7 @@ def by_importance_sampling(answers, probability, n_dims, n_points=4096, seed=0):
     return np.array(values)
 
 
-def simple_structure(answers, slopes, intercepts, guessing, correlation):
+def simple_structure(answers, slopes, intercepts, guessing, correlation, model=logistic):
     """Exact in any number of dimensions when each item has one factor and all factors correlate alike.
 
     Given a common factor the abilities are independent, so the integral is two nested one-dimensional ones.
@@ -74,9 +106,7 @@ def simple_structure(answers, slopes, intercepts, guessing, correlation):
     total = np.zeros((len(answers), len(nodes)))
     for column in slopes.T:
         own = column != 0
-        right = logistic(column[own, None], intercepts[own], guessing)(nodes[:, None])
-        logs = (answers[:, own] == 1) @ np.log(right).T + (answers[:, own] == 0) @ np.log(
-            np.maximum(1 - right, 1e-300)
-        ).T
+        probability = model(column[own, None], intercepts[own], *([guessing] if guessing else []))
+        logs = _loglik(answers[:, own], probability(nodes[:, None]))
         total += np.log(np.exp(logs) @ given_common)
     return special.logsumexp(total, axis=1, b=common)

@@ -43,3 +43,22 @@ def answers(
 ):
     table = mb.simulate(*items(n_items, n_dims, slope, seed), n_persons, guessing, correlation, link, seed + 1)
     return table.mask(np.random.default_rng(seed + 2).random(table.shape) < missing) if missing else table
+
+
+def ordered_items(n_items, n_dims, categories=5, slope=1.6, seed=0):
+    """As `items`, with falling intercepts [item, step] that end in NaN where an item has fewer categories."""
+    slopes, centres = items(n_items, n_dims, slope, seed)
+    counts = np.broadcast_to(categories, n_items)
+    intercepts = np.full((n_items, counts.max() - 1), np.nan)
+    for item, count in enumerate(counts):
+        intercepts[item, : count - 1] = centres[item] / 2 + slope * np.linspace(1.8, -1.8, count + 1)[1:-1]
+    return slopes, intercepts
+
+
+def ordered_answers(
+    n_items=12, n_dims=1, n_persons=1000, categories=5, slope=1.6, missing=0, correlation=0.5, seed=0, family="logistic"
+):
+    slopes, intercepts = ordered_items(n_items, n_dims, categories, slope, seed)
+    intercepts = intercepts.cumsum(axis=1) if family == "partial_credit" else intercepts
+    table = mb.simulate(slopes, intercepts, n_persons, 0, correlation, seed=seed + 1, family=family)
+    return mb.read_responses(table.mask(np.random.default_rng(seed + 2).random(table.shape) < missing), ordered=True)

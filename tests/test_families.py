@@ -9,7 +9,7 @@ from scipy import special
 from support import answers, items
 
 import mirtbayes as mb
-from mirtbayes.inference.program import program_for
+from mirtbayes.inference.model.program import program_for
 
 
 def test_normal_ogive_recovers_and_does_everything(tmp_path):

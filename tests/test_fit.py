@@ -3,16 +3,15 @@ import pandas as pd
 import pymc as pm
 import pytest
 import reference
-import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import optimize
 from support import answers, items, peer_values, real_data
 
 import mirtbayes as mb
-from mirtbayes.data.labelled import dataset
-from mirtbayes.families.curves import Curves, compensatory
-from mirtbayes.inference import ladder, mode
+from mirtbayes.families.curves import linear_curves
+from mirtbayes.inference.mode import search
+from mirtbayes.likelihood import tuning
 
 FLAT = dict.fromkeys(["slopes", "intercepts"], pm.Normal.dist(0, 1000))
 
@@ -81,14 +80,14 @@ def test_six_dimensions_match_importance_sampling():
 def test_a_finer_and_longer_run_gains_little(monkeypatch):
     table = answers(48, 3, 2000, seed=11)
     usual = mb.fit(table, 4)
-    monkeypatch.setattr(mode, "_FINAL_GAIN", 1e-6)
-    monkeypatch.setattr(mode, "allowed_error", lambda *_: 0.02)
+    monkeypatch.setattr(tuning, "FINAL_GAIN", 1e-6)
+    monkeypatch.setattr(tuning, "allowed_error", lambda *_: 0.02)
     assert mb.fit(table, 4).loglik == pytest.approx(usual.loglik, abs=0.25)
 
 
 def test_converged_is_false_when_the_climb_is_cut_short(monkeypatch):
-    monkeypatch.setattr(mode, "_MOST_ROUNDS", 1)
-    monkeypatch.setattr(mode, "_STEPS_PER_ROUND", 1)
+    monkeypatch.setattr(tuning, "MOST_ROUNDS", 1)
+    monkeypatch.setattr(tuning, "STEPS_PER_ROUND", 1)
     fit = mb.fit(answers(), 2)
     assert not fit.converged
     assert "did not converge" in repr(fit)
@@ -111,13 +110,13 @@ def test_more_dimensions_never_fit_worse(seed, n_items):
 
 
 def test_a_worse_solution_is_replaced_by_the_padded_one(monkeypatch):
-    finish = mode.Search.finish
+    finish = search.Search.finish
 
-    def spoiled(search):
-        found = finish(search)
-        return found if search.objective.n_dims == 1 else mode.Mode(found.values, found.loglik - 1000, True, 0, 1)
+    def spoiled(self):
+        found = finish(self)
+        return found if self.objective.n_dims == 1 else search.Mode(found.values, found.loglik - 1000, True, 0, 1)
 
-    monkeypatch.setattr(ladder.Search, "finish", spoiled)
+    monkeypatch.setattr(search.Search, "finish", spoiled)
     table = answers(10)
     wider = mb.fit(table, 2)
     assert wider.loglik == mb.fit(table, 1).loglik
@@ -169,25 +168,13 @@ def test_scores_match_quadrature_and_follow_the_rotation():
 
 
 @pytest.mark.parametrize("slope", [1.5, 500])
-def test_the_logistic_sampler_answers_as_the_general_one_does(slope):
-    curves = compensatory(*items(30, 2, slope), np.linspace(0, 0.3, 30))
+def test_answers_are_drawn_from_the_curves(slope):
+    curves = linear_curves(*items(30, 2, slope), np.linspace(0, 0.3, 30))
     abilities = np.random.default_rng(0).normal(size=(5000, 2))
     expected = np.random.default_rng(1).random((5000, 30)) < reference.logistic(*items(30, 2, slope), curves.guessing)(
         abilities
     )
-    for sampler in curves, Curves(curves.knowing, curves.guessing, 2):
-        np.testing.assert_array_equal(sampler.sample(abilities, np.random.default_rng(1)), expected)
-
-
-def test_labelled_arrays_are_what_xarray_would_build():
-    arrays = {"a": (("item", "dim"), np.ones((2, 3))), "b": ((), np.array(2.0))}
-    labels = {"item": ("x", "y"), "dim": range(1, 4)}
-    found, expected = (
-        dataset(arrays, labels | {"unused": [1]}),
-        xr.Dataset(arrays, {"item": ["x", "y"], "dim": [1, 2, 3]}),
-    )
-    xr.testing.assert_identical(found, expected)
-    xr.testing.assert_identical(found.sel(item="y") + found, expected.sel(item="y") + expected)
+    np.testing.assert_array_equal(curves.answer(abilities, np.random.default_rng(1)), expected)
 
 
 def test_simulation_follows_the_closed_form():

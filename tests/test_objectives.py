@@ -1,4 +1,4 @@
-"""The closed-form objective of the standard model, against the one that PyMC compiles."""
+"""The objective is the PyMC model's density."""
 
 import subprocess
 import sys
@@ -6,31 +6,54 @@ import sys
 import numpy as np
 import pymc as pm
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from support import answers
+from support import answers, ordered_answers
 
 import mirtbayes as mb
-from mirtbayes.inference.pymc_objective import PymcObjective
-from mirtbayes.inference.specification import specify
-from mirtbayes.inference.standard_objective import StandardObjective
+from mirtbayes.data.screening import screen
+from mirtbayes.inference.model.objective import Objective
+from mirtbayes.inference.model.program import program_for
+from mirtbayes.inference.model.specification import specify
 from mirtbayes.likelihood.rules import choose_rule
 
+TESTLETS = {"pair": ["item1", "item3"], "triple": ["item2", "item5", "item6"]}
 
-@given(st.integers(0, 10_000), st.integers(1, 3), st.sampled_from([0, 0.2, "estimate"]), st.booleans())
-def test_both_are_one_function(seed, n_dims, guessing, jacobian):
-    spec = specify(mb.read_responses(answers(9, 2, 60, missing=0.1, seed=seed)), guessing)
-    closed, compiled = StandardObjective(spec, n_dims), PymcObjective(spec, n_dims)
-    for name in ("size", "spans", "unchanged", "dims"):
-        assert getattr(closed, name) == getattr(compiled, name)
-    x = np.random.default_rng(seed).normal(size=closed.size)
-    values = compiled.constrain(x)
-    for name, found in closed.constrain(x).items():
-        np.testing.assert_allclose(found, values[name])
-    np.testing.assert_allclose(closed.unconstrain(values), x)
-    rule = choose_rule(closed.curves(values), spec.patterns, 1)
-    for found, expected in zip(closed(x, rule, jacobian), compiled(x, rule, jacobian)):
-        np.testing.assert_allclose(found, expected, atol=1e-6)
+
+@pytest.mark.parametrize(
+    ("family", "categories", "guessing", "testlets"),
+    [
+        ("logistic", 2, 0.2, None),
+        ("logistic", [2, 2, 3, 5] * 2, "estimate", TESTLETS),
+        ("partial_credit", [2, 2, 3, 5] * 2, "estimate", None),
+    ],
+)
+def test_it_is_the_density_of_the_model_that_users_get(family, categories, guessing, testlets):
+    data = screen(ordered_answers(8, 2, 200, categories, missing=0.1))
+    objective = Objective(specify(data, guessing, family, testlets=testlets), 2)
+    model = mb.build_model(data, 2, guessing, family, testlets=testlets)
+    x = np.random.default_rng(0).normal(0, 0.5, objective.size)
+    values = objective.constrain(x)
+    np.testing.assert_allclose(objective.unconstrain(values), x)
+    point = {
+        model.rvs_to_values[rv].name: x[objective.spans[rv.name]].reshape(values[rv.name].shape)
+        for rv in model.free_RVs
+    }
+    rule = choose_rule(objective.curves(values), objective.spec.patterns, 2)
+    for jacobian in False, True:
+        logp = model.logp(jacobian=jacobian)
+        outputs = [logp, pm.pytensorf.gradient(logp, model.value_vars)]
+        value, gradient = model.compile_fn(outputs, mode="FAST_COMPILE")(point)
+        found = objective(x, rule, jacobian)
+        assert found.value == pytest.approx(value, abs=1e-6)
+        np.testing.assert_allclose(found.gradient, gradient, atol=1e-6)
+    direction = np.random.default_rng(1).normal(size=x.size)
+    ahead, behind = (objective(x + step * direction, rule, True).value for step in (1e-3, -1e-3))
+    assert found.gradient @ direction == pytest.approx((ahead - behind) / 2e-3, abs=0.1)
+
+
+def test_one_compilation_serves_every_default_model():
+    binary, mixed = screen(mb.read_responses(answers(8))), screen(ordered_answers(8, 1, 200, [2, 4] * 4))
+    specs = specify(binary), specify(binary, "estimate"), specify(mixed, "estimate", testlets=TESTLETS)
+    assert len({id(program_for(spec, n_dims)) for spec in specs for n_dims in (1, 2)}) == 1
 
 
 def test_stating_the_default_prior_changes_nothing():
@@ -40,6 +63,11 @@ def test_stating_the_default_prior_changes_nothing():
     np.testing.assert_allclose(stated.slopes, plain.slopes, atol=1e-3)
 
 
-def test_the_standard_model_is_assessed_without_importing_pymc():
-    script = "import sys, mirtbayes as mb; print(mb.assess(mb.example()).n_dims, 'pytensor' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "1 False\n"
+def test_other_packages_keep_numbas_own_cache():
+    script = """
+from numba.core.caching import Cache
+before = dict(vars(Cache))
+import mirtbayes.api
+print(before == dict(vars(Cache)))
+"""
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "True\n"

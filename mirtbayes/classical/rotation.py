@@ -12,7 +12,6 @@ import numpy as np
 from mirtbayes.classical.rotation_kernels import OBLIQUE, oblique, varimax
 from mirtbayes.data.errors import DataError, require_choice
 from mirtbayes.families.curves import NORMAL_METRIC
-from mirtbayes.likelihood.small_matrices import eigen
 
 METHODS = ("none", "varimax", "promax", *OBLIQUE)
 _PROMAX_POWER = 4
@@ -33,7 +32,7 @@ def rotate_slopes(slopes: np.ndarray, method: str) -> np.ndarray:
 
 
 def principal_axes(loadings: np.ndarray) -> np.ndarray:
-    axes = eigen(loadings.T.dot(loadings))[1].T[::-1]
+    axes = np.linalg.eigh(loadings.T.dot(loadings))[1].T[::-1]
     return axes * _signs(loadings.dot(axes.T))[:, None]
 
 

@@ -125,15 +125,6 @@ class Responses:
         return self.values != MISSING
 
     @cached_property
-    def tallies(self) -> np.ndarray:
-        """Weighted numbers of wrong and of right answers, [2, item]."""
-        return counting.tallies(self.values, self.weights)
-
-    @cached_property
-    def pair_counts(self) -> np.ndarray:
-        return counting.pair_counts(self.values, self.weights)
-
-    @cached_property
     def cell_counts(self) -> np.ndarray:
         """The weighted number of answers in each cell."""
         return counting.cell_counts(self.values, self.weights, self.cells.offsets)
@@ -228,30 +219,9 @@ class Responses:
                 "evidence differs. Say which: weight_kind='frequency' or 'sampling' (--weight-kind)."
             )
 
-    def per_item(self, name: str, value: object) -> np.ndarray:
-        """A number, one for each item as read or as kept, or a mapping by name, as one for each kept item."""
-        if isinstance(value, dict | pd.Series) and set(self.items) <= set(map(str, value.keys())):
-            by_name = {str(item): number for item, number in value.items()}
-            return np.array([by_name[item] for item in self.items], float)
-        if isinstance(value, dict):
-            raise DataError(f"{name} has no value for item {min(set(self.items) - set(map(str, value)))!r}.")
-        numbers = np.asarray(value, float)
-        if numbers.shape == (len(self.columns),):
-            return numbers[pd.Index(self.columns).get_indexer(self.items)]
-        if numbers.shape not in ((), (self.n_items,)):
-            raise DataError(f"{name} has {numbers.size} values for {len(self.columns)} items. Give one, or one each.")
-        return np.full(self.n_items, numbers)
-
 
 def effective_weights(weights: np.ndarray, kind: str) -> np.ndarray:
     """Sampling weights are scaled to sum to Kish's effective sample size, so nothing depends on their unit."""
     if kind != "sampling" or not weights.any():
         return weights
     return weights * (weights.sum() / (weights**2).sum())
-
-
-def fixed_guessing(responses: Responses, guessing: object) -> np.ndarray:
-    values = responses.per_item("guessing", guessing)
-    if not all(0 <= value < 1 for value in values.tolist()):
-        raise DataError("guessing must be at least 0 and below 1: .25 for four options, say.")
-    return values

@@ -18,9 +18,9 @@ from mirtbayes.dimensionality.guessing import guessing_gain, needed_gain, shows_
 from mirtbayes.dimensionality.settings import Settings
 from mirtbayes.inference.fit import Fit
 from mirtbayes.inference.fitting import with_posterior
-from mirtbayes.inference.ladder import Ladder
-from mirtbayes.inference.samplers import Effort
-from mirtbayes.inference.specification import Specification
+from mirtbayes.inference.mode.ladder import Ladder
+from mirtbayes.inference.model.specification import Specification
+from mirtbayes.inference.posterior.samplers import SamplerSettings
 
 _GUESSING_SAMPLE = 20_000
 _FEWEST_PERSONS = 10
@@ -73,7 +73,7 @@ class Assessment:
     @property
     def guessing(self) -> str:
         """``"none"``, ``"fixed"`` or ``"estimated"``."""
-        return self.fit.spec.guessing_kind
+        return self.fit.spec.guessing.kind
 
     @property
     def table(self) -> pd.DataFrame:
@@ -104,7 +104,7 @@ def assess(
         return Climb(ladder, settings, status).run()
 
     gain = None
-    if automatic:
+    if automatic and spec.estimates_guessing:
         status("looking for guessing")
         chosen, gain = _choose_on_a_sample(plain, spec, climb) or _choose_guessing(plain, Ladder(spec), climb)
     else:
@@ -112,7 +112,7 @@ def assess(
     fits, k = dict(chosen.fits), chosen.n_dims
     if k and settings.method in ("laplace", "nuts"):
         status(f"{settings.method} for {k} dimension(s)")
-        fits[k] = with_posterior(fits[k], settings.method, settings.seed, Effort(progress=False))
+        fits[k] = with_posterior(fits[k], settings.method, settings.seed, SamplerSettings(progress=False))
     checks = {}
     if settings.check or (settings.check is None and spec.responses.n_persons * spec.responses.n_items <= _QUICK_CHECK):
         for n_dims in range(max(k - 1, 1), k + 1):

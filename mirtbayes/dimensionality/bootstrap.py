@@ -8,7 +8,7 @@ from scipy import special
 from mirtbayes.data.errors import DataError
 from mirtbayes.dimensionality.statistics import independence_loglik
 from mirtbayes.families.curves import Curves
-from mirtbayes.inference.ladder import Ladder
+from mirtbayes.inference.mode.ladder import Ladder
 from mirtbayes.runtime.threads import map_over_data, quiet_blas
 
 MOST_PERSONS = 5000  # the null hardly depends on N
@@ -33,8 +33,8 @@ def null_cut(
         shortfall *= np.sqrt(min(1, template.size / spec.responses.size))
 
     def replicate(rng: np.random.Generator) -> float:
-        simulated = template.with_values(null.sample(rng.standard_normal((len(template.values), null.n_dims)), rng))
-        simulated = simulated.take(items=simulated.tallies.min(axis=0) > 0)
+        simulated = template.with_values(null.simulate(len(template.values), rng))
+        simulated = simulated.take(items=simulated.varies).without_unused_categories()
         if simulated.n_items < max(null.n_dims + 2, spec.responses.n_items * bool(spec.priors)):
             return np.nan
         return np.cbrt(_gain(Ladder(spec.on(simulated)), null.n_dims, rough=is_long) + shortfall)

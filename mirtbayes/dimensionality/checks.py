@@ -13,8 +13,8 @@ from mirtbayes.data.errors import DataError, listed
 from mirtbayes.dimensionality.discrepancies import median_cuts, residual_measures, table_measures
 from mirtbayes.inference.fit import Fit
 from mirtbayes.inference.fitting import with_posterior
-from mirtbayes.inference.predictive import replicate
-from mirtbayes.inference.samplers import Effort
+from mirtbayes.inference.posterior.predictive import replicate
+from mirtbayes.inference.posterior.samplers import SamplerSettings
 
 MOST_PERSONS = 20_000
 MISFIT = 0.05
@@ -69,10 +69,10 @@ def check(
     if n_draws < 10 or set(own) & {*_BY_RESIDUALS, *_BY_TABLES}:
         raise DataError("A check needs at least 10 draws, and a discrepancy of your own needs a name of its own.")
     if fit.method == "map":
-        fit = with_posterior(fit, "laplace", seed, Effort(draws=n_draws))
+        fit = with_posterior(fit, "laplace", seed, SamplerSettings(draws=n_draws))
     responses = fit.responses.sample(MOST_PERSONS, np.random.default_rng(seed))
     values, weights = responses.values, responses.weights
-    pairs = np.nonzero(np.triu(responses.pair_counts.sum(axis=(0, 1)) > 1e-9, 1))
+    pairs = np.nonzero(np.triu(responses.seen_together > 1e-9, 1))
 
     def by_pair(measures: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         return {
@@ -108,7 +108,7 @@ def residual_correlations(fit: Fit) -> np.ndarray:
         return residual_measures(responses.values, probabilities, responses.weights)["q3"]
 
     matrix = np.mean(replicate(responses, [fit.curves] * 8, fit.rule(fit.level), 0, q3), axis=0)
-    return np.where((responses.pair_counts.sum(axis=(0, 1)) > 1e-9) & ~np.eye(len(matrix), dtype=bool), matrix, np.nan)
+    return np.where((responses.seen_together > 1e-9) & ~np.eye(len(matrix), dtype=bool), matrix, np.nan)
 
 
 def _summarise(

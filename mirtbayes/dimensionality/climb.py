@@ -4,18 +4,20 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from scipy import special
 
 from mirtbayes.data.errors import DataError
 from mirtbayes.dimensionality import bootstrap, regression
 from mirtbayes.dimensionality.conditions import conditions
 from mirtbayes.dimensionality.settings import Settings
 from mirtbayes.dimensionality.statistics import independence_loglik, rlr
-from mirtbayes.families.curves import Curves, compensatory
+from mirtbayes.families.curves import Curves, linear_curves
 from mirtbayes.families.flexible import Flexible
 from mirtbayes.inference.fit import Fit
 from mirtbayes.inference.fitting import map_fit, with_posterior
-from mirtbayes.inference.ladder import Ladder
-from mirtbayes.inference.samplers import Effort
+from mirtbayes.inference.mode.ladder import Ladder
+from mirtbayes.inference.model.objective import linear_curves_at
+from mirtbayes.inference.posterior.samplers import SamplerSettings
 
 MINOR = 0.95  # a dimension is minor when the RLR that admits it is at least this
 _FAINT = 0.995  # and from here it could be the curves' shape
@@ -75,10 +77,10 @@ class Climb:
 
     def fit(self, n_dims: int) -> Fit:
         if n_dims not in self.fits:
-            self.status(f"fitting {n_dims} dimension(s), guessing {self.ladder.spec.guessing_kind}")
+            self.status(f"fitting {n_dims} dimension(s), guessing {self.ladder.spec.guessing.kind}")
             fit = map_fit(self.ladder, n_dims)
             if self.settings.method == "advi":
-                fit = self._no_worse_than_below(with_posterior(fit, "advi", self.settings.seed, Effort()))
+                fit = self._no_worse_than_below(with_posterior(fit, "advi", self.settings.seed, SamplerSettings()))
             self.fits[n_dims] = fit
         return self.fits[n_dims]
 
@@ -96,8 +98,8 @@ class Climb:
         gain = 2 * (self.fit(1).loglik - self._independence)
         if gain > 6 * responses.n_items + 60:  # independent items gain under 2 each
             return True
-        correct = responses.proportion_correct
-        null = compensatory(np.zeros((len(correct), 0)), np.log(correct / (1 - correct)), np.zeros(len(correct)))
+        intercepts = special.logit(responses.passing_shares)
+        null = linear_curves(np.zeros((responses.n_items, 0)), intercepts, cells=responses.cells)
         cut, _ = self._bootstrap(null, gain, "testing independence")
         return gain > cut
 
@@ -108,12 +110,12 @@ class Climb:
     def _test(self, k: int) -> Test:
         spec, settings, null = self.ladder.spec, self.settings, self.fit(k)
         gain = 2 * (self.fit(k + 1).loglik - null.loglik)
-        is_standard = spec.is_standard
+        is_standard = spec.is_built_in_ladder
         if settings.bound == "regression" and not is_standard:
             raise DataError(
                 "The regression bound is calibrated for the logistic family and its own priors. Use bound='auto'."
             )
-        features = conditions(spec, null.values) if is_standard else {}
+        features = conditions(spec, linear_curves_at(spec, k, null.values)) if is_standard else {}
         outside = (
             regression.out_of_range(spec.responses, features, settings.alpha) if is_standard else "a model of your own"
         )

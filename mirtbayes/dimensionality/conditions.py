@@ -3,30 +3,30 @@
 import numpy as np
 
 from mirtbayes.classical.rotation import find_rotation, to_loadings
-from mirtbayes.families.curves import NORMAL_METRIC, compensatory
-from mirtbayes.inference.objective import Values
-from mirtbayes.inference.specification import Specification
+from mirtbayes.families.curves import NORMAL_METRIC, LinearCurves
+from mirtbayes.inference.model.specification import Specification
 from mirtbayes.likelihood.precision import posterior_precision
 
 
-def conditions(spec: Specification, values: Values) -> dict[str, float]:
-    slopes, responses = values["slopes"], spec.responses
-    guessing = values.get("guessing", spec.guessing)
+def conditions(spec: Specification, curves: LinearCurves) -> dict[str, float]:
+    responses, curves = spec.responses, curves.without_testlets()
+    slopes = curves.slopes
     discrimination = np.linalg.norm(slopes, axis=1)
-    precision = posterior_precision(compensatory(slopes, values["intercepts"], guessing), spec.patterns.exposure)
+    precision = posterior_precision(curves, spec.patterns.response_rate)
     correct = responses.proportion_correct
+    not_modal = responses.answered - np.maximum.reduceat(responses.cell_counts, responses.cells.offsets[:-1])
     return {
         "items": responses.n_items,
         "persons": responses.size,
         "dims": slopes.shape[1],
         "discrimination": float(discrimination.mean()),
-        "intercept_spread": float(values["intercepts"].std()),
-        "mean_guessing": float(guessing.mean()),
+        "intercept_spread": float(curves.step_logits.std()),
+        "mean_guessing": float(curves.guessing.mean()),
         "estimated": int(spec.estimates_guessing),
         "missing_share": responses.missing_share,
         "weakest_information": float(np.linalg.eigvalsh(precision)[0] - 1),
         # An item with few of its rarer answer adds less than its share to the gain of a spare dimension.
-        "thin_share": float(np.mean(1 / (1 + responses.tallies.min(axis=0) / 20))),
+        "thin_share": float(np.mean(1 / (1 + not_modal / 20))),
         "item_variance": float(np.mean(correct * (1 - correct))),
     }
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from mirtbayes.data.responses import Responses
-from mirtbayes.inference.ladder import Ladder
+from mirtbayes.inference.mode.ladder import Ladder
 
 HARD = 0.5  # an item's proportion correct
 _N_GROUPS = 10

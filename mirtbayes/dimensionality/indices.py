@@ -19,8 +19,8 @@ from mirtbayes.dimensionality.guessing import diagnostic_table
 from mirtbayes.dimensionality.verdict import count
 from mirtbayes.inference.fit import Fit
 from mirtbayes.inference.fitting import map_fit
-from mirtbayes.inference.ladder import Ladder
-from mirtbayes.inference.specification import specify
+from mirtbayes.inference.mode.ladder import Ladder
+from mirtbayes.inference.model.specification import specify
 from mirtbayes.runtime.threads import quiet_blas
 
 _LEVEL, _CLOSE_FIT, _N_SAMPLES = 0.05, 0.05, 40
@@ -48,7 +48,7 @@ class Evidence:
 
     def fit(self, n_dims: int) -> Fit:
         if n_dims not in self._fits:
-            _afford(self.responses.tallies.sum() / self.responses.weights.mean(), _MOST_CELLS_REFITTED)
+            _afford(self.responses.answered.sum() / self.responses.weights.mean(), _MOST_CELLS_REFITTED)
             self._fits[n_dims] = map_fit(self._ladder, n_dims)
         return self._fits[n_dims]
 

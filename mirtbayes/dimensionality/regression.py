@@ -78,12 +78,14 @@ def null_cut(features: Mapping[str, Any], alpha: float) -> Any:
 
 def out_of_range(responses: Responses, features: Mapping[str, float], alpha: float) -> str:
     """What about this test the calibration doesn't cover, or nothing."""
+    if not responses.cells.all_binary:
+        return "ordered items"
     for name, (low, high) in coefficients()["null"]["ranges"].items():
         if not low <= (min(features[name], MOST_PERSONS) if name == "persons" else features[name]) <= high:
             return f"{name.replace('_', ' ')} = {features[name]:.3g}"
     if responses.weight_kind == "sampling":
         return "sampling weights"
-    if features["missing_share"] > 0 and responses.pair_counts.sum(axis=(0, 1)).min() < _LEAST_OVERLAP * responses.size:
+    if features["missing_share"] > 0 and responses.seen_together.min() < _LEAST_OVERLAP * responses.size:
         return "booklets"
     return "" if 0.001 <= alpha <= 0.1 else f"α = {alpha:g}"
 

@@ -5,7 +5,7 @@ from numbers import Integral
 
 from mirtbayes.data.errors import DataError, require_choice
 from mirtbayes.inference.fitting import METHODS
-from mirtbayes.inference.specification import MAX_DIMS
+from mirtbayes.inference.model.specification import MAX_DIMS
 
 
 @dataclass(frozen=True)

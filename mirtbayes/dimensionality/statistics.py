@@ -8,8 +8,9 @@ from mirtbayes.data.responses import Responses
 
 
 def independence_loglik(responses: Responses) -> float:
-    tallies = responses.tallies
-    return float(special.xlogy(tallies, tallies / tallies.sum(axis=0)).sum())
+    """Of independent items at their observed category shares."""
+    counts = responses.cell_counts
+    return float(special.xlogy(counts, counts / responses.answered[responses.cells.item_of_cell]).sum())
 
 
 def estrella_r2(loglik: np.ndarray, independence: float, size: float) -> np.ndarray:
@@ -28,7 +29,8 @@ def saturated(responses: Responses) -> tuple[float, float]:
     first, group = distinct_rows((values >= 0).view(np.int8))
     loglik = special.xlogy(weights, weights / np.bincount(group, weights)[group]).sum()
     with np.errstate(over="ignore"):
-        return float(loglik), float((np.exp2((values[first] >= 0).sum(axis=1)) - 1).sum())
+        n_patterns = np.exp2((values[first] >= 0) @ np.log2(responses.cells.n_categories)).round()
+        return float(loglik), float((n_patterns - 1).sum())
 
 
 def p_value_unless_sparse(g2: np.ndarray, df: np.ndarray, persons_per_cell: float) -> np.ndarray:

@@ -6,6 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from mirtbayes.families.curves import Form
+from mirtbayes.families.steps import Steps
+
 
 @dataclass(frozen=True)
 class Parameter:
@@ -17,15 +20,21 @@ class Parameter:
         A distribution such as ``pm.Normal.dist(0, 3)``, or a function ``(name, dims)`` that creates
         the variable, and any hyperparameters, in the current PyMC model.
     dims
-        Any of ``"item"``, ``"dim"`` and the family's own `coords`.
+        Any of ``"item"``, ``"dim"``, ``"item_step"`` and the family's own `coords`. ``"item_step"`` has a place for
+        each step between two categories of an item, and is ``"item"`` when every item has two categories.
+    falling
+        The values must fall from each of an item's steps to the next, as a graded item's intercepts do.
     """
 
     prior: Any
     dims: tuple[str, ...] = ()
+    falling: bool = False
 
 
 class Family:
     """An item response function in PyTensor, with its priors. Guessing is added on top of it.
+
+    Define `parameters`, and `probability` for right-or-wrong items or `category_probabilities` for any.
 
     Attributes
     ----------
@@ -37,29 +46,42 @@ class Family:
         The number of dimensions, where the family fixes it.
     slope_metric
         What a slope is multiplied by to reach the logistic metric.
+    form
+        What the parameter ``intercepts`` means for an ordered item: ``"graded"`` if each belongs to one step,
+        or ``"partial_credit"`` if they are summed over the steps.
     """
 
     ladder: bool = False
     rotatable: bool = False
     n_dims: int | None = None
     slope_metric: float = 1.0
+    form: Form = "graded"
 
     @property
     def name(self) -> str:
         return type(self).__name__
 
     def parameters(self) -> dict[str, Parameter]:
+        """The parameters by name. The other methods get them as keyword arguments."""
         raise NotImplementedError(f"{self.name} must define parameters().")
 
     def probability(self, theta: Any, *args: Any, **parameters: Any) -> Any:
         """The chance of a right answer, [node, item], for standard normal abilities `theta` [node, dim]."""
-        raise NotImplementedError(f"{self.name} must define probability().")
+        raise NotImplementedError(f"{self.name} must define probability() or category_probabilities().")
+
+    def category_probabilities(self, theta: Any, steps: Steps, *args: Any, **parameters: Any) -> Any:
+        """The chance of each category of each item, [node, cell], for standard normal abilities [node, dim]."""
+        return steps.between(self.probability(theta, **parameters))
+
+    @property
+    def takes_ordered_items(self) -> bool:
+        return type(self).category_probabilities is not Family.category_probabilities
 
     def start(self, slopes: np.ndarray, intercepts: np.ndarray) -> Mapping[str, Any]:
         """Starting values, given a logistic fit. Parameters left out start at their prior's centre.
 
         The fit has one dimension if the family fixes `n_dims`. Otherwise it has as many as this model,
-        in promax axes unless the family is rotatable.
+        in promax axes unless the family is rotatable. It has an intercept for each step.
         """
         return {"slopes": slopes / self.slope_metric, "intercepts": intercepts / self.slope_metric}
 
@@ -81,11 +103,18 @@ class Family:
 
 
 class Compensatory(Family):
-    """A family whose items are logistic in a weighted sum of abilities. It runs on the fast kernels."""
+    """A family whose items are logistic in a weighted sum of abilities. It runs on the fast kernels.
+
+    Define `parameters` and `coefficients`. It takes ordered items if a parameter has the dimension ``"item_step"``.
+    """
 
     def coefficients(self, *args: Any, **parameters: Any) -> tuple[Any, Any]:
-        """Slopes [item, dim] and intercepts [item], for standard normal abilities."""
+        """Slopes [item, dim] and an intercept for each step, for standard normal abilities."""
         raise NotImplementedError(f"{self.name} must define coefficients().")
+
+    @property
+    def takes_ordered_items(self) -> bool:
+        return any("item_step" in parameter.dims for parameter in self.parameters().values())
 
     def arrays(self) -> Mapping[str, np.ndarray]:
         """Further arguments of `coefficients`. They enter as data, so other values need no new compilation."""

@@ -1,7 +1,8 @@
-"""The families that ship. PyMC is imported only when a model has to be built."""
+"""The families that ship. PyMC is imported only when a model has to be built, so bad input is refused sooner."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from dataclasses import replace
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -13,36 +14,62 @@ from mirtbayes.families.base import Compensatory, Family, Parameter
 SLOPE_SD, INTERCEPT_SD = 3.0, 6.0
 
 
-def _normal(sd: float, *dims: str) -> Parameter:
+def normal(sd: float, *dims: str) -> Parameter:
     import pymc as pm
 
     return Parameter(pm.Normal.dist(0, sd), dims)
 
 
-class Logistic(Compensatory):
-    """The exploratory compensatory logistic model."""
+def _graded_intercepts() -> Parameter:
+    return replace(normal(INTERCEPT_SD, "item_step"), falling=True)
 
-    ladder = rotatable = True
+
+def _summed_intercepts() -> Parameter:
+    import pymc as pm
+
+    def prior(name: str, dims: tuple[str, ...]) -> Any:
+        # A partial credit intercept is the sum of the steps up to it.
+        return pm.Normal(name, 0, INTERCEPT_SD * pm.modelcontext(None)["number_of_step"], dims=dims)
+
+    return Parameter(prior, ("item_step",))
+
+
+class Logistic(Compensatory):
+    """The exploratory compensatory logistic model, which for ordered items is Samejima's graded model."""
+
+    ladder = rotatable = takes_ordered_items = True
 
     def parameters(self) -> dict[str, Parameter]:
-        return {"slopes": _normal(SLOPE_SD, "item", "dim"), "intercepts": _normal(INTERCEPT_SD, "item")}
+        return {"slopes": normal(SLOPE_SD, "item", "dim"), "intercepts": _graded_intercepts()}
 
     def coefficients(self, slopes: Any, intercepts: Any) -> tuple[Any, Any]:
         return slopes, intercepts
 
 
+class PartialCredit(Logistic):
+    """Muraki's generalised partial credit model."""
+
+    form = "partial_credit"
+
+    def parameters(self) -> dict[str, Parameter]:
+        return super().parameters() | {"intercepts": _summed_intercepts()}
+
+
 class Rasch(Compensatory):
-    """One dimension, and one slope for all items."""
+    """One dimension, and one slope for all items. For ordered items it is Masters's partial credit model."""
 
     n_dims = 1
+    form = "partial_credit"
 
     def parameters(self) -> dict[str, Parameter]:
         import pymc as pm
 
-        return {"slope": Parameter(pm.HalfNormal.dist(SLOPE_SD)), "intercepts": _normal(INTERCEPT_SD, "item")}
+        return {"slope": Parameter(pm.HalfNormal.dist(SLOPE_SD)), "intercepts": _summed_intercepts()}
 
     def coefficients(self, slope: Any, intercepts: Any) -> tuple[Any, Any]:
-        return slope * intercepts.ones_like()[:, None], intercepts
+        import pymc as pm
+
+        return slope * pm.math.ones((pm.modelcontext(None).dim_lengths["item"], 1)), intercepts
 
     def start(self, slopes: np.ndarray, intercepts: np.ndarray) -> Mapping[str, Any]:
         return {"slope": max(abs(slopes.mean()), 0.1), "intercepts": intercepts}
@@ -75,7 +102,7 @@ class PartiallyCompensatory(Family):
 
 
 class Confirmatory(Compensatory):
-    """Logistic items that load on stated factors.
+    """Logistic or graded items that load on stated factors.
 
     Parameters
     ----------
@@ -123,7 +150,7 @@ class Confirmatory(Compensatory):
             lower = pm.LKJCorr("correlation_factor", n=self.n_dims, eta=2)
             return pm.Deterministic(name, lower @ lower.T, dims=dims)
 
-        found = {"path_slopes": _normal(SLOPE_SD, "path"), "intercepts": _normal(INTERCEPT_SD, "item")}
+        found = {"path_slopes": normal(SLOPE_SD, "path"), "intercepts": _graded_intercepts()}
         return found | ({"correlation": Parameter(correlation, ("dim", "other_dim"))} if self.correlated else {})
 
     def structure(self) -> Any:
@@ -134,10 +161,14 @@ class Confirmatory(Compensatory):
         return {"paths": np.ascontiguousarray(np.argwhere(self.free))}
 
     def coefficients(self, path_slopes: Any, intercepts: Any, paths: Any, correlation: Any = None) -> tuple[Any, Any]:
+        import pymc as pm
         import pytensor.tensor as pt
 
-        slopes = pt.zeros((intercepts.shape[0], self.n_dims))[paths[:, 0], paths[:, 1]].set(path_slopes)
-        return slopes if correlation is None else slopes @ pt.linalg.cholesky(correlation), intercepts
+        n_items = pm.modelcontext(None).dim_lengths["item"]
+        slopes = pt.zeros((n_items, self.n_dims))[paths[:, 0], paths[:, 1]].set(path_slopes)
+        if correlation is not None:
+            slopes = slopes @ pt.linalg.cholesky(correlation)
+        return slopes, intercepts
 
     def start(self, slopes: np.ndarray, intercepts: np.ndarray) -> Mapping[str, Any]:
         free = np.array(self.free)
@@ -150,7 +181,13 @@ class Confirmatory(Compensatory):
         return np.linalg.cholesky(parameters["correlation"]) if self.correlated else None
 
 
-NAMED = {"logistic": Logistic, "rasch": Rasch, "partially_compensatory": PartiallyCompensatory}
+type FamilyName = Literal["logistic", "partial_credit", "rasch", "partially_compensatory"]
+NAMED: dict[str, type[Family]] = {
+    "logistic": Logistic,
+    "partial_credit": PartialCredit,
+    "rasch": Rasch,
+    "partially_compensatory": PartiallyCompensatory,
+}
 
 
 def as_family(family: str | Family | type[Family]) -> Family:

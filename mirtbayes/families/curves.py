@@ -1,78 +1,168 @@
 """Item response curves at given parameter values, as plain NumPy."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
 import numpy as np
 from scipy import special
 
-from mirtbayes.runtime.compilation import kernel
+from mirtbayes.data.cells import Cells
+from mirtbayes.families.structure import LatentStructure, Testlets
+
+type Form = Literal["graded", "partial_credit"]
 
 NORMAL_METRIC = 1.702  # a logistic slope over the normal-ogive slope of the same item
 LINKS = {"logit": special.expit, "probit": special.ndtr}
 _BLOCK = 2**17  # answers simulated at once, which then stay in the cache
 
 
-@dataclass(frozen=True)
-class Curves:
-    """Any family's items. `knowing` maps abilities [person, dim] to probabilities before guessing."""
+@dataclass(frozen=True, eq=False)
+class Curves(ABC):
+    """Any family's items.
 
-    knowing: Callable[[np.ndarray], np.ndarray]
-    guessing: np.ndarray
-    n_dims: int
+    `abilities` are [person, dim]. Testlets' abilities may follow in further columns, and are otherwise 0.
+    """
+
+    cells: Cells
+    structure: LatentStructure
+    guessing: np.ndarray  # of each item; 0 unless it is right or wrong
+
+    @property
+    def n_dims(self) -> int:
+        return self.structure.n_dims
+
+    @abstractmethod
+    def p_star(self, abilities: np.ndarray) -> np.ndarray:
+        """[person, step]: the chance of an answer above each step, before guessing."""
+
+    def passing(self, abilities: np.ndarray) -> np.ndarray:
+        """[person, step]: the same with guessing."""
+        guessing = self.guessing[self.cells.item_of_step]
+        return guessing + (1 - guessing) * self.p_star(abilities)
+
+    def probabilities(self, abilities: np.ndarray) -> np.ndarray:
+        """[person, cell]."""
+        return np.maximum(self.cells.between(self.passing(abilities)), 0)
 
     def __call__(self, abilities: np.ndarray) -> np.ndarray:
-        return self.guessing + (1 - self.guessing) * self.knowing(abilities)
+        """[person, item]: the expected category, which for a right-or-wrong item is the chance of a right answer."""
+        return self.cells.sum_steps(self.passing(abilities))
 
-    def sample(self, abilities: np.ndarray, rng: np.random.Generator, dtype: type = np.int8) -> np.ndarray:
-        answers: np.ndarray = np.empty((len(abilities), len(self.guessing)), dtype)
-        step = _BLOCK // len(self.guessing) + 1
-        for first in range(0, len(abilities), step):
-            block = answers[first : first + step]
-            self._answer(abilities[first : first + step], rng.random(block.shape), block)
+    def variances(self, abilities: np.ndarray) -> np.ndarray:
+        """[person, item]: of the category."""
+        cells, passing = self.cells, self.passing(abilities)
+        return cells.sum_steps(passing * (2 * cells.number_of_step - 1)) - cells.sum_steps(passing) ** 2
+
+    def answer(self, abilities: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """[person, item]: random categories."""
+        answers = np.empty((len(abilities), self.cells.n_items), np.int8)
+        size = _BLOCK // self.cells.n_steps + 1
+        for first in range(0, len(abilities), size):
+            answers[first : first + size] = self.draw_categories(self.passing(abilities[first : first + size]), rng)
         return answers
 
-    def _answer(self, abilities: np.ndarray, uniforms: np.ndarray, answers: np.ndarray) -> None:
-        answers[:] = uniforms < self(abilities)
+    def draw_categories(self, passing: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """As `answer`, from what `passing` returns."""
+        uniforms = rng.random((len(passing), self.cells.n_items))
+        return self.cells.sum_steps(uniforms[:, self.cells.item_of_step] < passing).astype(np.int8)
+
+    def simulate(self, n_persons: int, rng: np.random.Generator) -> np.ndarray:
+        """New persons' answers."""
+        return self.answer(rng.standard_normal((n_persons, self.n_dims + len(self.structure.testlets))), rng)
 
 
-@dataclass(frozen=True)
-class LogisticCurves(Curves):
-    """Compensatory logistic items, which have kernels of their own."""
+@dataclass(frozen=True, eq=False)
+class TabulatedCurves(Curves):
+    """Items of any shape, given by a function from abilities to probabilities [person, cell] before guessing."""
 
-    items: np.ndarray
+    function: Callable[[np.ndarray], np.ndarray]
 
-    def _answer(self, abilities: np.ndarray, uniforms: np.ndarray, answers: np.ndarray) -> None:
-        # In single precision, and with NumPy's exp2, which is vectorised where Numba's and SciPy's curves are not.
-        columns = np.ones((self.n_dims + 1, len(abilities)), np.float32)
-        columns[:-1] = abilities.T
-        powers = columns.T.dot(np.multiply(self.items[:, :-1].T, -np.log2(np.e), dtype=np.float32))
-        with np.errstate(over="ignore"):
-            _compare(uniforms, np.exp2(powers, out=powers), self.items[:, -1].copy(), answers)
+    def p_star(self, abilities: np.ndarray) -> np.ndarray:
+        return self.cells.at_least(self.function(abilities))
 
 
-@kernel
-def _compare(uniforms: np.ndarray, odds_against: np.ndarray, guessing: np.ndarray, answers: np.ndarray) -> None:
-    for person in range(len(uniforms)):
-        for item in range(len(guessing)):
-            beyond_luck = uniforms[person, item] - guessing[item]
-            answers[person, item] = beyond_luck * (1.0 + odds_against[person, item]) < 1 - guessing[item]
+@dataclass(frozen=True, eq=False)
+class LinearCurves(Curves):
+    """Items that depend on the abilities through a weighted sum, a·θ + s u. They have kernels of their own.
+
+    Graded: P(Y ≥ t) = logistic(sum + d_t). Partial credit: P(Y = t) ∝ exp(t · sum + d_t), with d_0 = 0.
+    With two categories they are the same model.
+    """
+
+    slopes: np.ndarray  # [item, dim]
+    intercepts: np.ndarray  # [step]
+    testlet_slopes: np.ndarray  # [item]
+    form: Form = "graded"
+    link: str = "logit"  # "probit" is for simulating graded items
+
+    def weighted_sums(self, abilities: np.ndarray) -> np.ndarray:
+        """[person, item]."""
+        sums = abilities[:, : self.n_dims] @ self.slopes.T
+        if abilities.shape[1] > self.n_dims:
+            sums += abilities[:, self.n_dims + self.structure.testlets.of_item] * self.testlet_slopes
+        return sums
+
+    def p_star(self, abilities: np.ndarray) -> np.ndarray:
+        return self.p_star_at(self.weighted_sums(abilities))
+
+    def p_star_at(self, sums: np.ndarray) -> np.ndarray:
+        """As `p_star`, from the items' weighted sums [person, item]."""
+        cells = self.cells
+        if self.form == "graded" or cells.all_binary:
+            return LINKS[self.link](sums[:, cells.item_of_step] + self.intercepts)
+        logs = sums[:, cells.item_of_cell] * cells.category_of_cell
+        logs[:, cells.cell_above_step] += self.intercepts
+        weights = np.exp(logs - np.maximum.reduceat(logs, cells.offsets[:-1], axis=1)[:, cells.item_of_cell])
+        return cells.at_least(weights / cells.sum_by_item(weights)[:, cells.item_of_cell])
+
+    @property
+    def step_logits(self) -> np.ndarray:
+        """The logit of each step at a sum of 0: cumulative if graded, else between neighbouring categories."""
+        if self.form == "graded":
+            return self.intercepts
+        return self.intercepts - np.where(self.cells.number_of_step > 1, np.roll(self.intercepts, 1), 0)
+
+    @property
+    def testlet_damping(self) -> np.ndarray:
+        """By how much each item's curve flattens, nearly, when its testlet's ability is averaged over."""
+        return np.sqrt(1 + (self.testlet_slopes / NORMAL_METRIC) ** 2)
+
+    def without_testlets(self) -> Self:
+        """Nearly the curves by the broad abilities alone. For designing rules and starts, not for results."""
+        if not self.structure.testlets:
+            return self
+        damping = self.testlet_damping
+        return replace(
+            self,
+            structure=LatentStructure(self.n_dims),
+            slopes=self.slopes / damping[:, None],
+            intercepts=self.intercepts / damping[self.cells.item_of_step],
+            testlet_slopes=np.zeros(len(damping)),
+        )
 
 
-def logistic_items(slopes: np.ndarray, intercepts: np.ndarray, guessing: np.ndarray) -> np.ndarray:
-    """A row for each item: its slopes, then its intercept, then its guessing."""
-    items = np.empty((len(slopes), slopes.shape[1] + 2))
-    items[:, :-2], items[:, -2], items[:, -1] = slopes, intercepts, guessing
-    return items
-
-
-def compensatory(slopes: np.ndarray, intercepts: np.ndarray, guessing: np.ndarray, link: str = "logit") -> Curves:
-    knowing = partial(_linked, link, slopes, intercepts)
-    if link == "logit":
-        return LogisticCurves(knowing, guessing, slopes.shape[1], logistic_items(slopes, intercepts, guessing))
-    return Curves(knowing, guessing, slopes.shape[1])
-
-
-def _linked(link: str, slopes: np.ndarray, intercepts: np.ndarray, abilities: np.ndarray) -> np.ndarray:
-    return LINKS[link](abilities @ slopes.T + intercepts)
+def linear_curves(
+    slopes: np.ndarray,
+    intercepts: np.ndarray,
+    guessing: np.ndarray | float = 0.0,
+    link: str = "logit",
+    *,
+    cells: Cells | None = None,
+    form: Form = "graded",
+    testlets: Testlets | None = None,
+    testlet_slopes: np.ndarray | float = 0.0,
+) -> LinearCurves:
+    """Without `cells`, the items are right or wrong."""
+    n_items, n_dims = slopes.shape
+    return LinearCurves(
+        cells=cells or Cells.binary(n_items),
+        structure=LatentStructure(n_dims, testlets or Testlets(())),
+        guessing=np.full(n_items, guessing, float),
+        slopes=slopes,
+        intercepts=intercepts,
+        testlet_slopes=np.full(n_items, testlet_slopes, float),
+        form=form,
+        link=link,
+    )

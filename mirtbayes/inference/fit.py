@@ -13,11 +13,13 @@ from mirtbayes.classical.solution import Draws, Solution, rotated_solution
 from mirtbayes.data.errors import DataError
 from mirtbayes.data.labelled import dataset
 from mirtbayes.data.responses import Responses
+from mirtbayes.families.builtin import Logistic, PartialCredit
 from mirtbayes.families.curves import Curves
-from mirtbayes.inference import predictive
-from mirtbayes.inference.objective import Values, curves_at
-from mirtbayes.inference.scores import eap_scores
-from mirtbayes.inference.specification import Specification
+from mirtbayes.inference.model.likelihood import Values
+from mirtbayes.inference.model.objective import curves_at
+from mirtbayes.inference.model.specification import Specification
+from mirtbayes.inference.posterior import predictive
+from mirtbayes.inference.posterior.scores import eap_scores
 from mirtbayes.likelihood.rules import Rule, choose_rule
 
 
@@ -59,6 +61,15 @@ class Fit:
         return self.spec.responses
 
     @property
+    def model_name(self) -> str:
+        family = self.spec.family
+        if type(family) is PartialCredit:
+            return "Generalised partial credit"
+        if type(family) is Logistic and not self.responses.cells.all_binary:
+            return "Graded"
+        return family.name
+
+    @property
     def aic(self) -> float:
         return 2 * (self.n_params - self.loglik)
 
@@ -77,11 +88,14 @@ class Fit:
 
     @property
     def slopes(self) -> xr.DataArray:
-        return self._labelled_in_logistic_metric("slopes")
+        return self.labelled({"slopes": self._in_logistic_metric("slopes")})["slopes"]
 
     @property
     def intercepts(self) -> xr.DataArray:
-        return self._labelled_in_logistic_metric("intercepts")
+        """[item] if every item has two categories. Otherwise [item, step], with NaN for the steps an item lacks."""
+        intercepts = self._by_item(self._in_logistic_metric("intercepts"))
+        labels = {"item": self.responses.items, "step": range(1, intercepts.shape[-1] + 1)}
+        return dataset({"intercepts": (("item", "step")[: intercepts.ndim], intercepts)}, labels)["intercepts"]
 
     @property
     def guessing(self) -> xr.DataArray:
@@ -125,18 +139,20 @@ class Fit:
         leaves a loading free) or ``"none"``. `metric` is ``"logistic"`` or ``"normal"``.
         """
         family, items = self.spec.family, self.responses.items
-        slopes, intercepts, draws = self._in_logistic_metric("slopes"), self._in_logistic_metric("intercepts"), None
+        slopes, intercepts = self._in_logistic_metric("slopes"), self._by_item(self._in_logistic_metric("intercepts"))
+        cumulative, draws = family.form == "partial_credit", None
         if method != "none" and not family.rotatable and self.n_dims > 1:
             raise DataError(f"The {family.name} family fixes its own axes, so it can't be rotated. Use solution().")
         if "posterior" in self.groups:
             stacks = (self._posterior[name].to_numpy() * family.slope_metric for name in ("slopes", "intercepts"))
             axes = [family.axes(values) for values in self._draw_values()]
             shape = *self._posterior["slopes"].shape[:2], self.n_dims, self.n_dims
-            draws = Draws(next(stacks), next(stacks), None if axes[0] is None else np.reshape(np.array(axes), shape))
+            own_axes = None if axes[0] is None else np.reshape(np.array(axes), shape)
+            draws = Draws(next(stacks), self._by_item(next(stacks)), own_axes)
         if family.rotatable and method != "none":
-            return rotated_solution(items, slopes, intercepts, draws, method, target, metric)
+            return rotated_solution(items, slopes, intercepts, draws, method, target, metric, cumulative=cumulative)
         factors = self.spec.coords(self.n_dims)["dim"]
-        return Solution("none", metric, self._own_axes, items, factors, slopes, intercepts, draws)
+        return Solution("none", metric, self._own_axes, items, factors, slopes, intercepts, draws, cumulative)
 
     def solution(self, metric: str = "logistic") -> Solution:
         """The items in the default axes: promax, or the family's own where it can't be rotated."""
@@ -151,9 +167,12 @@ class Fit:
 
     def simulate(self, n_persons: int, seed: int = 0) -> pd.DataFrame:
         """New persons' answers under the point estimate."""
-        rng = np.random.default_rng(seed)
-        answers = self.curves.sample(rng.standard_normal((n_persons, self.n_dims)), rng, int)
-        return pd.DataFrame(answers, columns=list(self.responses.items))
+        responses = self.responses
+        categories = self.curves.simulate(n_persons, np.random.default_rng(seed))
+        scores = responses.score_of_cell
+        if (scores % 1 == 0).all():
+            scores = scores.astype(int)
+        return pd.DataFrame(scores[responses.cells.offsets[:-1] + categories], columns=list(responses.items))
 
     def draws(self, at_most: int | None = None) -> list[Curves]:
         """The items' curves at evenly spaced posterior draws."""
@@ -187,13 +206,19 @@ class Fit:
         responses, problems = self.responses, list(self.problems)
         if "log_likelihood" in self.groups and (n_bad := int(((loo := self.loo()).pareto_k > loo.good_k).sum())):
             problems.append(f"Pareto k is above {loo.good_k:.2f} for {n_bad} person(s), so LOO is unreliable.")
+        model = [f"{self.model_name} model", f"{self.n_dims} dimension(s)"]
+        if self.spec.testlets:
+            model.append(f"{len(self.spec.testlets)} testlet(s)")
+        if responses.right_or_wrong.any():
+            model.append(f"guessing {self.spec.guessing.kind}")
+        figures = f"Log-likelihood {self.loglik:.2f}, AIC {self.aic:.1f}, BIC {self.bic:.1f}"
+        if self.converged:
+            figures += ", converged"
         return "\n".join(
             [
-                f"{self.spec.family.name} model, {self.n_dims} dimension(s), "
-                f"guessing {self.spec.guessing_kind}, by {self.method.upper()}",
+                f"{', '.join(model)}, by {self.method.upper()}",
                 f"{responses.n_persons:,} persons, {responses.n_items} items, {self.n_params} parameters",
-                f"Log-likelihood {self.loglik:.2f}, AIC {self.aic:.1f}, BIC {self.bic:.1f}"
-                + ", converged" * self.converged,
+                figures,
                 *(f"Warning: {problem}" for problem in problems),
                 *(f"Note: {finding.message}" for finding in responses.findings),
             ]
@@ -204,8 +229,9 @@ class Fit:
             raise DataError(f"The {self.spec.family.name} family has no {name}. Its estimates are in fit.parameters.")
         return self.values[name] * self.spec.family.slope_metric
 
-    def _labelled_in_logistic_metric(self, name: str) -> xr.DataArray:
-        return self.labelled({name: self._in_logistic_metric(name)})[name]
+    def _by_item(self, by_step: np.ndarray) -> np.ndarray:
+        cells = self.responses.cells
+        return by_step if cells.all_binary else cells.padded(by_step)
 
     @property
     def _own_axes(self) -> np.ndarray:

@@ -1,6 +1,7 @@
 """From a ladder's mode to a `Fit`, by any method."""
 
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 import xarray as xr
@@ -8,14 +9,16 @@ import xarray as xr
 from mirtbayes.classical.rotation import principal_axes
 from mirtbayes.data.errors import DataError, require_choice
 from mirtbayes.inference.fit import Fit
-from mirtbayes.inference.ladder import Ladder, objective_for
-from mirtbayes.inference.mode import Mode, allowed_error
-from mirtbayes.inference.posterior import Posterior
-from mirtbayes.inference.samplers import SAMPLERS, Effort
-from mirtbayes.likelihood.integration import pointwise_loglik
+from mirtbayes.inference.mode.ladder import Ladder
+from mirtbayes.inference.mode.search import Mode
+from mirtbayes.inference.model.objective import Objective
+from mirtbayes.inference.posterior.coordinates import Posterior
+from mirtbayes.inference.posterior.samplers import SAMPLERS, SamplerSettings
 from mirtbayes.likelihood.rules import choose_rule
+from mirtbayes.likelihood.tuning import allowed_error
 from mirtbayes.runtime.threads import quiet_blas
 
+type Method = Literal["map", "laplace", "advi", "nuts"]
 METHODS = ("map", *SAMPLERS)
 
 
@@ -25,9 +28,9 @@ def map_fit(ladder: Ladder, n_dims: int) -> Fit:
     if ladder.spec.family.rotatable:
         turned = values | {"slopes": values["slopes"] @ principal_axes(values["slopes"]).T}
         values = objective.constrain(objective.unconstrain(turned))
-    problems = (
-        () if mode.converged else (f"The fit did not converge (integration error {mode.integration_error:.2f}).",)
-    )
+    problems = []
+    if not mode.converged:
+        problems.append(f"The fit did not converge (integration error {mode.integration_error:.2f}).")
     return Fit(
         ladder.spec,
         n_dims,
@@ -38,39 +41,35 @@ def map_fit(ladder: Ladder, n_dims: int) -> Fit:
         objective.n_params,
         mode.integration_error,
         mode.level,
-        problems,
+        tuple(problems),
     )
 
 
-def with_posterior(fit: Fit, method: str, seed: int, effort: Effort) -> Fit:
+def with_posterior(fit: Fit, method: str, seed: int, settings: SamplerSettings) -> Fit:
     """`fit` is a MAP."""
     require_choice("method", method, METHODS)
     if method == "map":
         return fit
-    if min(effort.draws, effort.tune, effort.chains) < 1:
+    if min(settings.draws, settings.tune, settings.chains) < 1:
         raise DataError("draws, tune and chains must each be at least 1.")
     fit.responses.require_known_weights()
-    objective, patterns = objective_for(fit.spec, fit.n_dims), fit.spec.patterns
+    objective, patterns = Objective(fit.spec, fit.n_dims), fit.spec.patterns
     with quiet_blas():
         posterior = Posterior(objective, Mode(fit.values, fit.loglik, fit.converged, fit.integration_error, fit.level))
-        sample = SAMPLERS[method](posterior, effort, np.random.default_rng(seed))
+        sample = SAMPLERS[method](posterior, settings, np.random.default_rng(seed))
         points = sample.z.reshape(-1, posterior.size)
         stacked = posterior.values(points)
         problems = list(fit.problems)
         if not (sample.converged and posterior.is_peaked):
             problems.append("The posterior is not a single peak, so its approximation is poor. Try fewer dimensions.")
         if method != "laplace":
-            means = {name: array.mean(axis=0) for name, array in stacked.items()}
-            centre = (
-                objective.constrain(objective.unconstrain(means))
-                if sample.centre is None
-                else posterior.values(sample.centre)
-            )
+            if sample.centre is None:
+                means = {name: array.mean(axis=0) for name, array in stacked.items()}
+                centre = objective.constrain(objective.unconstrain(means))
+            else:
+                centre = posterior.values(sample.centre)
             curves = objective.curves(centre)
-            loglik = (
-                pointwise_loglik(curves, patterns, choose_rule(curves, patterns, posterior.level + 1))
-                @ patterns.weights
-            )
+            loglik = choose_rule(curves, patterns, posterior.level + 1).integrate(curves, patterns) @ patterns.weights
             error = posterior.integration_error([posterior.values(z) for z in points[:: -(-len(points) // 6)]])
             if error > 3 * allowed_error(fit.n_dims, fit.responses.size):
                 problems.append(f"Some draws are so steep that their log-likelihood is off by {error:.1f}.")

@@ -1,7 +1,7 @@
 """The general kernel: any item model, given as a table of log-probabilities on shared nodes.
 
-Nodes come in tiles of WIDTH neighbours. `table` has a row for each tile and cell (2 * item + response).
-Most tiles lie far from a given person's posterior; the first pass finds them and the others skip them.
+Nodes come in tiles of WIDTH neighbours, and `table` has the same `Rows` for each tile. Most tiles lie far from
+a given person's posterior; the first pass finds them and the others skip them.
 """
 
 import numpy as np
@@ -9,21 +9,44 @@ import numpy as np
 from mirtbayes.likelihood import lanes
 from mirtbayes.likelihood.lanes import WIDTH, Lanes, add_to, allocate, load, spread, store
 from mirtbayes.likelihood.moments import record_abilities
-from mirtbayes.likelihood.patterns import Patterns
+from mirtbayes.likelihood.patterns import Block
+from mirtbayes.likelihood.testlet_rule import Rows
 from mirtbayes.runtime.compilation import helper, kernel
 
 _NEGLIGIBLE = -18.0  # log of a node's weight relative to the person's total
 
 
 @helper
-def _sum_fragments(table: np.ndarray, first_row: int, cells: np.ndarray, sums: np.ndarray) -> None:
+def _add_answers(value: Lanes, table: np.ndarray, offset: int, rows: Rows, cells: np.ndarray, fragment: int) -> Lanes:
+    for position in range(cells.shape[1]):
+        if cells[fragment, position] < 0:
+            break
+        value += load(table, offset + rows.first[cells[fragment, position]])
+    return value
+
+
+@kernel
+def _sum_fragments(table: np.ndarray, tile: int, rows: Rows, cells: np.ndarray, sums: np.ndarray) -> None:
+    """Each fragment's log-probability, with a testlet's ability integrated out. `sums` ends in room for its nodes."""
+    offset, room = tile * rows.first[-1], len(cells)
     for fragment in range(len(cells)):
-        value = spread(0.0)
-        for position in range(cells.shape[1]):
-            cell = cells[fragment, position]
-            if cell >= 0:
-                value += load(table, first_row + cell)
-        store(sums, fragment, value)
+        first_row = rows.first[cells[fragment, 0]]
+        n_nodes = rows.first[cells[fragment, 0] + 1] - first_row
+        if n_nodes == 1:
+            store(sums, fragment, _add_answers(spread(0.0), table, offset, rows, cells, fragment))
+            continue
+        for node in range(n_nodes):
+            prior = spread(rows.log_weights[first_row + node])
+            store(sums, room + node, _add_answers(prior, table, offset + node, rows, cells, fragment))
+        store(sums, fragment, lanes.log_sum_exp(sums, room, room + n_nodes))
+
+
+@kernel
+def _room_for_sums(rows: Rows, cells: np.ndarray) -> np.ndarray:
+    most_nodes = 1
+    for cell in range(len(rows.first) - 1):
+        most_nodes = max(most_nodes, rows.first[cell + 1] - rows.first[cell])
+    return allocate(len(cells) + most_nodes)
 
 
 @helper
@@ -34,15 +57,15 @@ def _log_joint(prior: Lanes, sums: np.ndarray, fragments: np.ndarray, first: int
 
 
 @kernel
-def marginals(table: np.ndarray, log_weights: np.ndarray, block: Patterns) -> tuple[np.ndarray, np.ndarray]:
+def marginals(table: np.ndarray, rows: Rows, log_weights: np.ndarray, block: Block) -> tuple[np.ndarray, np.ndarray]:
     """Each person's log-likelihood, and the highest log joint density in each tile."""
-    starts, fragments, cells, weights, exposure = block
+    starts, fragments, cells, weights = block
     n_persons, n_tiles = len(weights), len(log_weights) // WIDTH
-    sums = allocate(len(cells))
+    sums = _room_for_sums(rows, cells)
     peaks = np.empty((n_tiles, n_persons), np.float32)
     top, mass = np.full(n_persons, -1e30, np.float32), np.zeros(n_persons)
     for tile in range(n_tiles):
-        _sum_fragments(table, tile * 2 * len(exposure), cells, sums)
+        _sum_fragments(table, tile, rows, cells, sums)
         prior = load(log_weights, tile)
         for person in range(n_persons):
             joint = _log_joint(prior, sums, fragments, starts[person], starts[person + 1])
@@ -58,14 +81,14 @@ def marginals(table: np.ndarray, log_weights: np.ndarray, block: Patterns) -> tu
 
 
 @kernel
-def differentiate(table: np.ndarray, log_weights: np.ndarray, block: Patterns) -> tuple[np.ndarray, np.ndarray]:
-    """Each person's log-likelihood, and the persons expected in each row of `table`: the gradient by that row."""
-    loglik, peaks = marginals(table, log_weights, block)
-    starts, fragments, cells, weights, exposure = block
-    n_cells = 2 * len(exposure)
-    sums, shares, counts = allocate(len(cells)), allocate(len(cells)), allocate(len(table))
+def expected_counts(
+    table: np.ndarray, rows: Rows, log_weights: np.ndarray, block: Block, loglik: np.ndarray, peaks: np.ndarray
+) -> np.ndarray:
+    """The persons expected in each place of `table`, which is the gradient by it. Takes what `marginals` returns."""
+    starts, fragments, cells, weights = block
+    sums, shares, counts = _room_for_sums(rows, cells), allocate(len(cells)), allocate(len(table))
     for tile in range(len(peaks)):
-        _sum_fragments(table, tile * n_cells, cells, sums)
+        _sum_fragments(table, tile, rows, cells, sums)
         for fragment in range(len(cells)):
             store(shares, fragment, spread(0.0))
         prior = load(log_weights, tile)
@@ -76,31 +99,41 @@ def differentiate(table: np.ndarray, log_weights: np.ndarray, block: Patterns) -
                 posterior = lanes.exp(joint - loglik[person]) * weights[person]
                 for index in range(np.uint64(first), np.uint64(last)):
                     add_to(shares, fragments[index], posterior)
-        for cell in range(n_cells):
-            store(counts, tile * n_cells + cell, spread(0.0))
+        offset = tile * rows.first[-1]
+        for row in range(rows.first[-1]):
+            store(counts, offset + row, spread(0.0))
         for fragment in range(len(cells)):
-            share = load(shares, fragment)
-            for position in range(cells.shape[1]):
-                if cells[fragment, position] >= 0:
-                    add_to(counts, tile * n_cells + cells[fragment, position], share)
-    return loglik, counts
+            first_row = rows.first[cells[fragment, 0]]
+            n_nodes = rows.first[cells[fragment, 0] + 1] - first_row
+            for node in range(n_nodes):
+                share = load(shares, fragment)
+                if n_nodes > 1:
+                    prior = rows.log_weights[first_row + node] - load(sums, fragment)
+                    log_share = _add_answers(prior, table, offset + node, rows, cells, fragment)
+                    share *= lanes.exp(lanes.maximum(log_share, -25.0))  # keeps the product a normal float
+                for position in range(cells.shape[1]):
+                    if cells[fragment, position] < 0:
+                        break
+                    add_to(counts, offset + node + rows.first[cells[fragment, position]], share)
+    return counts
 
 
 @kernel
 def describe_abilities(
     table: np.ndarray,
+    rows: Rows,
     log_weights: np.ndarray,
-    block: Patterns,
+    block: Block,
     loglik: np.ndarray,
     peaks: np.ndarray,
     nodes: np.ndarray,
     summary: np.ndarray,
 ) -> None:
     """Fill `summary` as `record_abilities` lays it out."""
-    starts, fragments, cells, weights, exposure = block
-    sums, scratch = allocate(len(cells)), allocate(1)
+    starts, fragments, cells, weights = block
+    sums, scratch = _room_for_sums(rows, cells), allocate(1)
     for tile in range(len(peaks)):
-        _sum_fragments(table, tile * 2 * len(exposure), cells, sums)
+        _sum_fragments(table, tile, rows, cells, sums)
         prior = load(log_weights, tile)
         for person in range(len(weights)):
             if peaks[tile, person] > loglik[person] + _NEGLIGIBLE:

@@ -152,6 +152,17 @@ def log(x: Lanes) -> Lanes:
 
 
 @helper
+def log_sum_exp(array: np.ndarray, first: int, last: int) -> Lanes:
+    """Over the rows from `first` to before `last`."""
+    top, mass = load(array, first), spread(0.0)
+    for row in range(first + 1, last):
+        top = maximum(top, load(array, row))
+    for row in range(first, last):
+        mass += exp(load(array, row) - top)
+    return top + log(mass)
+
+
+@helper
 def add_to(array: np.ndarray, row: int, value: Lanes) -> None:
     store(array, row, load(array, row) + value)
 

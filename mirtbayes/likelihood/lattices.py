@@ -25,6 +25,11 @@ def lattice(spacing: np.ndarray, radius: float, axes: np.ndarray) -> tuple[np.nd
     return _tiles(places * half_step, axes)
 
 
+def node_abilities(nodes: np.ndarray, n_dims: int) -> np.ndarray:
+    """From [tile * dim, lane] to [node, dim]."""
+    return nodes.reshape(-1, n_dims, WIDTH).swapaxes(1, 2).reshape(-1, n_dims).astype(float, order="C")
+
+
 @kernel
 def _tiles(nodes: np.ndarray, axes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The most central tile comes first, since it lets most of the others be skipped."""

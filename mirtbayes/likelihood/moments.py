@@ -8,6 +8,8 @@ from mirtbayes.likelihood import lanes
 from mirtbayes.likelihood.lanes import WIDTH, Lanes, load, store
 from mirtbayes.runtime.compilation import helper
 
+NO_SUMMARY = np.empty((0, 0, 0))
+
 
 class Abilities(NamedTuple):
     mean: np.ndarray

@@ -1,67 +1,94 @@
 """Responses in the form that the kernels read.
 
-Items are cut into runs of a few. A *fragment* is one way of answering a run, and a person is a short
-list of fragments. A kernel sums each fragment's log-probability once and then needs one addition a
-fragment, not one an item. Runs that a person never saw are absent, so booklets cost what they hold.
+Items are cut into runs: each testlet is one, and the other items go a few at a time. A *fragment* is one way of
+answering a run, and a person is a short list of fragments. A kernel works out each fragment's log-probability once
+and then needs one addition a fragment, not one an item. Runs that a person never saw are absent, so booklets cost
+what they hold.
 """
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from mirtbayes.data.counting import tallies
-from mirtbayes.runtime.compilation import kernel
+from mirtbayes.data.cells import Cells
+from mirtbayes.data.counting import cell_counts, distinct_rows
 
-BLOCK = 4096  # persons whose fragment sums are built together
-_RUN_LENGTHS = (2, 3, 4, 5, 6)
+BLOCK = 4096  # persons whose fragments are worked out together
+_RUN_LENGTHS = (1, 2, 3, 4, 5, 6)
+_TRIAL_RUNS = 3
 
 
-class Patterns(NamedTuple):
+class Block(NamedTuple):
+    """Some persons, as a kernel takes them."""
+
     starts: np.ndarray  # person i owns fragments[starts[i]:starts[i + 1]]
     fragments: np.ndarray
-    cells: np.ndarray  # [fragment, position]: 2 * item + response, then -1
+    cells: np.ndarray  # [fragment, position]: its answers' cells, then -1
     weights: np.ndarray
-    exposure: np.ndarray  # the weighted share of persons who answered each item
 
 
-def encode(values: np.ndarray, weights: np.ndarray) -> Patterns:
-    """`values` holds 0, 1 and -1 for missing."""
+@dataclass(frozen=True, eq=False)
+class Patterns:
+    everyone: Block
+    response_rate: np.ndarray  # the weighted share of persons who answered each item
+
+    @property
+    def weights(self) -> np.ndarray:
+        return self.everyone.weights
+
+    def block(self, span: slice) -> Block:
+        starts, fragments, cells, weights = self.everyone
+        starts = starts[span.start : span.stop + 1]
+        if len(cells) <= 4 * BLOCK:
+            return Block(starts, fragments, cells, weights[span])
+        # On a long testlet nearly everyone has a fragment of their own, and a block needs only its persons'.
+        used, renumbered = np.unique(fragments[starts[0] : starts[-1]], return_inverse=True)
+        return Block(starts - starts[0], renumbered.astype(np.int32), cells[used], weights[span])
+
+
+def encode(values: np.ndarray, weights: np.ndarray, cells: Cells, testlets: Sequence[np.ndarray] = ()) -> Patterns:
+    """`values` holds categories, and -1 for missing. `testlets` has the positions of each one's items."""
     values, weights = np.ascontiguousarray(values, np.int8), np.ascontiguousarray(weights, float)
-    sample = np.ascontiguousarray(values[:: -(-len(values) // BLOCK)])
-    # Of lengths that give as many runs, the shortest has the fewest fragments.
-    lengths = {-(-values.shape[1] // length): length for length in reversed(_RUN_LENGTHS)}
-    cut = min((_cut(sample, length) for length in lengths.values()), key=lambda cut: len(cut[1]) + cut[2].size)
-    starts, fragments, cells = cut if len(sample) == len(values) else _cut(values, cut[2].shape[1])
-    counts = tallies(values, weights)
-    return Patterns(starts, fragments, cells, weights, (counts[0] + counts[1]) / weights.sum())
+    single = np.setdiff1d(np.arange(cells.n_items), np.concatenate([[], *testlets]))
+    sample = values[:: -(-len(values) // BLOCK)]
+    length = min(_RUN_LENGTHS, key=lambda length: _work(sample, _runs(single, length)))
+    runs = [*_runs(single, length), *testlets]
+
+    fragment_of, tables = np.empty((len(values), len(runs)), np.int32), []
+    width, n_fragments = max(map(len, runs)), 0
+    for number, run in enumerate(runs):
+        ways, way_of = _ways_of_answering(values, run)
+        seen = (ways >= 0).any(axis=1)
+        fragment_of[:, number] = np.where(seen, n_fragments + np.cumsum(seen) - 1, -1)[way_of]
+        table = np.full((seen.sum(), width), -1, np.int32)
+        table[:, : len(run)] = np.where(ways >= 0, cells.offsets[run] + ways, -1)[seen]
+        tables.append(table)
+        n_fragments += len(table)
+    present = fragment_of >= 0
+    starts = np.concatenate([[0], np.cumsum(present.sum(axis=1))])
+    # In falling order, so that the gaps come last.
+    fragment_cells = np.ascontiguousarray(np.sort(np.concatenate(tables), axis=1)[:, ::-1])
+    answered = cells.sum_by_item(cell_counts(values, weights, cells.offsets))
+    return Patterns(Block(starts, fragment_of[present], fragment_cells, weights), answered / weights.sum())
 
 
-@kernel
-def _cut(values: np.ndarray, run_length: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    n_persons, n_items = values.shape
-    n_runs = -(-n_items // run_length)
-    known = np.full((n_runs, 3**run_length), -1, np.int32)
-    cells = np.full((min(known.size, n_persons * n_runs), run_length), -1, np.int32)
-    starts = np.zeros(n_persons + 1, np.int64)
-    fragments = np.empty(n_persons * n_runs, np.int32)
-    n_known = used = 0
-    for person in range(n_persons):
-        for run in range(n_runs):
-            items = range(run * run_length, min(n_items, (run + 1) * run_length))
-            code = 0
-            for item in items:
-                code = 3 * code + values[person, item] + 1
-            if code == 0:
-                continue
-            if known[run, code] < 0:
-                known[run, code] = n_known
-                position = 0
-                for item in items:
-                    if values[person, item] >= 0:
-                        cells[n_known, position] = 2 * item + values[person, item]
-                        position += 1
-                n_known += 1
-            fragments[used] = known[run, code]
-            used += 1
-        starts[person + 1] = used
-    return starts, fragments[:used].copy(), cells[:n_known].copy()
+def _runs(items: np.ndarray, length: int) -> list[np.ndarray]:
+    return [items[first : first + length] for first in range(0, len(items), length)]
+
+
+def _ways_of_answering(values: np.ndarray, run: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct answers to a run, and each person's row among them."""
+    answers = values.take(run, axis=1)
+    firsts, groups = distinct_rows(answers)
+    return answers[firsts], groups
+
+
+def _work(values: np.ndarray, runs: list[np.ndarray]) -> float:
+    """Additions at a node, one for each person's run and for each answer in a fragment, judged from a few runs."""
+    trials, additions = runs[:: len(runs) // _TRIAL_RUNS + 1], 0
+    for run in trials:
+        ways, way_of = _ways_of_answering(values, run)
+        additions += (ways >= 0).any(axis=1)[way_of].sum() + ways.size
+    return additions * len(runs) / max(len(trials), 1)

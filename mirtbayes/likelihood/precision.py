@@ -4,81 +4,70 @@ from functools import cache
 
 import numpy as np
 
-from mirtbayes.families.curves import Curves, LogisticCurves
-from mirtbayes.likelihood import lanes
-from mirtbayes.likelihood.lanes import WIDTH, allocate, load, store
-from mirtbayes.likelihood.small_matrices import cholesky, dot, solve
-from mirtbayes.likelihood.tables import as_tiles, log_table
-from mirtbayes.runtime.compilation import kernel
+from mirtbayes.families.curves import Curves, LinearCurves
+from mirtbayes.likelihood import tuning
 
-_MOST_LOGITS = 2.3  # that any item may move over one posterior SD
+_N_PROBES = 64
+_CENTRAL = 0.7  # the SD of the abilities over which information is averaged
 _STEP = 0.1
 
 
 @cache
 def probes(n_dims: int) -> np.ndarray:
-    """One tile of fixed abilities with mean 0 and unit covariance, for averages that need not be exact."""
-    half = np.random.default_rng(0).standard_normal((WIDTH // 2, n_dims))
+    """A few fixed abilities with mean 0 and unit covariance, for averages that need not be exact."""
+    half = np.random.default_rng(0).standard_normal((_N_PROBES // 2, n_dims))
     half = np.linalg.qr(half).Q * np.sqrt(len(half))
-    return as_tiles(np.concatenate([half, -half]))
+    return np.concatenate([half, -half])
 
 
-@cache
-def _stepped_probes(n_dims: int) -> np.ndarray:
-    """Central abilities, then the same a step further along each axis."""
-    return as_tiles(
-        0.7 * np.tile(probes(n_dims).T, (n_dims + 1, 1)) + _STEP * np.eye(n_dims + 1, n_dims, -1).repeat(WIDTH, 0)
-    )
-
-
-def posterior_precision(curves: Curves, exposure: np.ndarray) -> np.ndarray:
-    """The precision of a central person's ability: the prior's plus the test information."""
-    return _from_steps(log_table(curves, _stepped_probes(curves.n_dims)), exposure, curves.n_dims)
-
-
-@kernel
-def _from_steps(table: np.ndarray, exposure: np.ndarray, n_dims: int) -> np.ndarray:
+def _information(curves: Curves, rises: np.ndarray) -> np.ndarray:
     """Fisher information is four times the squared slopes of the probabilities' roots."""
-    n_cells, rises = 2 * len(exposure), allocate(n_dims)
-    precision = np.eye(n_dims)
-    for cell in range(n_cells):
-        root = lanes.exp(load(table, cell) * 0.5)
-        for m in range(n_dims):
-            store(rises, m, lanes.exp(load(table, (m + 1) * n_cells + cell) * 0.5) - root)
-            for n in range(m + 1):
-                precision[m, n] += (
-                    lanes.total(load(rises, m) * load(rises, n)) * exposure[cell // 2] * 4 / _STEP**2 / WIDTH
-                )
-                precision[n, m] = precision[m, n]
-    return precision
+    return curves.cells.sum_by_item(rises.mean(axis=-2)) * 4 / _STEP**2
+
+
+def item_information(curves: LinearCurves, abilities: np.ndarray) -> np.ndarray:
+    """What each item tells of its own weighted sum, on average over `abilities`."""
+    cells, sums = curves.cells, curves.weighted_sums(abilities)
+    guessing = curves.guessing[cells.item_of_step]
+    passing = guessing + (1 - guessing) * curves.p_star_at(np.concatenate([sums - _STEP / 2, sums + _STEP / 2]))
+    below, above = np.split(np.sqrt(np.maximum(cells.between(passing), 0)), 2)
+    return _information(curves, (above - below) ** 2)
+
+
+def posterior_precision(curves: Curves, response_rate: np.ndarray) -> np.ndarray:
+    """The precision of a central person's broad abilities: the prior's plus the test information."""
+    n_dims = curves.n_dims
+    central = _CENTRAL * probes(n_dims)
+    if isinstance(curves, LinearCurves):
+        plain = curves.without_testlets()
+        return np.eye(n_dims) + plain.slopes.T * (item_information(plain, central) * response_rate) @ plain.slopes
+    stepped = central + _STEP * np.eye(n_dims + 1, n_dims, -1)[:, None]
+    roots = np.sqrt(curves.probabilities(stepped.reshape(-1, n_dims))).reshape(n_dims + 1, _N_PROBES, -1)
+    rises = roots[1:] - roots[0]
+    return np.eye(n_dims) + _information(curves, rises[:, None] * rises) @ response_rate
+
+
+def testlet_precisions(curves: LinearCurves) -> np.ndarray:
+    """The precision of a central person's ability on each testlet, given their broad abilities."""
+    testlets = curves.structure.testlets
+    by_item = item_information(curves, _CENTRAL * probes(curves.n_dims)) * curves.testlet_slopes**2
+    return 1 + np.bincount(testlets.of_item + 1, by_item)[1:]
 
 
 def to_resolve(curves: Curves, precision: np.ndarray) -> np.ndarray:
     """The posterior `precision`, raised along any item so steep that its curve would fall between the nodes."""
-    return _raised(precision, curves.items) if isinstance(curves, LogisticCurves) else precision
-
-
-@kernel
-def _raised(precision: np.ndarray, items: np.ndarray) -> np.ndarray:
-    n_dims, raised = len(precision), precision.copy()
-    spread = np.empty(n_dims)
-    for _ in range(3 * n_dims):
-        factor, reach, steepest = raised.copy(), 0.0, 0
-        cholesky(factor)
-        for item in range(len(items)):
-            for m in range(n_dims):
-                spread[m] = items[item, m]
-            solve(factor, spread)
-            logits = dot(items[item, :n_dims], spread)
-            if logits > reach:
-                reach, steepest = logits, item
-        if reach < 1.1 * _MOST_LOGITS**2:
+    if not isinstance(curves, LinearCurves):
+        return precision
+    slopes = curves.without_testlets().slopes
+    for _ in range(3 * curves.n_dims):
+        reach = (slopes @ np.linalg.inv(precision) * slopes).sum(axis=1)  # squared logits over a posterior SD
+        steepest = reach.argmax()
+        if reach[steepest] < 1.1 * tuning.MOST_LOGITS**2:
             break
-        for m in range(n_dims):
-            for n in range(n_dims):
-                raised[m, n] += items[steepest, m] * items[steepest, n] * (_MOST_LOGITS**-2 - 1 / reach)
-    return raised
+        raise_by = tuning.MOST_LOGITS**-2 - 1 / reach[steepest]
+        precision = precision + raise_by * np.outer(slopes[steepest], slopes[steepest])
+    return precision
 
 
-def precision_to_resolve(curves: Curves, exposure: np.ndarray) -> np.ndarray:
-    return to_resolve(curves, posterior_precision(curves, exposure))
+def precision_to_resolve(curves: Curves, response_rate: np.ndarray) -> np.ndarray:
+    return to_resolve(curves, posterior_precision(curves, response_rate))

@@ -1,111 +1,122 @@
 """Integration rules that fit themselves to the items.
 
-A rule has a level. Level 0 is for climbing; each further one cuts the error several times over. At each
+A rule has a level. Level 0 is for rough fits; each further one cuts the error several times over. At each
 level the cheaper of two kinds is taken: a lattice that all persons share, or points around each person.
+Either carries a `TestletRule` for the testlets' own abilities.
 """
 
 import math
-from functools import lru_cache
-from typing import NamedTuple
+from typing import Protocol
 
 import numpy as np
 from scipy import special
 
 from mirtbayes.data.errors import DataError
-from mirtbayes.families.curves import Curves, LogisticCurves
+from mirtbayes.families.curves import Curves, LinearCurves
+from mirtbayes.likelihood import tuning
 from mirtbayes.likelihood.lanes import WIDTH
+from mirtbayes.likelihood.lattice_rule import LatticeRule
 from mirtbayes.likelihood.lattices import lattice
-from mirtbayes.likelihood.patterns import Patterns
+from mirtbayes.likelihood.moments import NO_SUMMARY, Abilities, blank_summary, read_summary
+from mirtbayes.likelihood.patterns import BLOCK, Patterns
+from mirtbayes.likelihood.personal_rule import PersonalRule
 from mirtbayes.likelihood.precision import precision_to_resolve
-from mirtbayes.likelihood.small_matrices import eigen
-from mirtbayes.likelihood.tables import as_tiles
-
-PERSONAL_POINTS = (128, 512, 2048, 8192, 32768)
-TOP_LEVEL = len(PERSONAL_POINTS) - 1
-_MAX_TABLE = 25_000_000  # nodes times items
-_CACHED_TABLE = 4_000_000  # a larger one leaves the processor's cache, and a node costs several times more
-_FREE_NODES = 192  # below this, a coarser lattice saves nothing
+from mirtbayes.likelihood.testlet_rule import TestletRule
 
 
-class Rule(NamedTuple):
-    """A lattice (`nodes` [tile * dim, lane] and `log_weights`) or, with no nodes, points per person."""
+class Rule(Protocol):
+    @property
+    def testlets(self) -> TestletRule: ...
 
-    nodes: np.ndarray
-    log_weights: np.ndarray
-    n_points: np.ndarray
+    @property
+    def n_points(self) -> int:
+        """Around each person, or 0 where all share their nodes."""
+
+    @property
+    def noise(self) -> float:
+        """How far the value may fall, at the usual sample size, in a step that the gradients say is uphill."""
+
+    def integrate(self, curves: Curves, patterns: Patterns, summary: np.ndarray = NO_SUMMARY) -> np.ndarray:
+        """Each pattern's log-likelihood. Fills `summary` with their abilities, unless it is empty."""
+
+    def differentiate(self, curves: Curves, patterns: Patterns) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        """Each pattern's log-likelihood, and the gradient of their weighted sum by each part of the curves."""
 
 
-def personal_rule(n_points: int) -> Rule:
-    return Rule(np.empty((0, WIDTH), np.float32), np.empty(0, np.float32), np.array(n_points))
+def abilities(curves: Curves, patterns: Patterns, rule: Rule, rng: np.random.Generator | None = None) -> Abilities:
+    """Each pattern's posterior mean and covariance on the broad dimensions and, given `rng`, a draw."""
+    n_patterns = len(patterns.weights)
+    summary = blank_summary(rng.random(n_patterns) if rng else np.zeros(n_patterns), curves.n_dims)
+    rule.integrate(curves, patterns, summary)
+    return read_summary(summary)
 
 
-AUTOMATIC = personal_rule(0)  # chosen anew from the parameters at every evaluation
-
-
-def choose_rule(curves: Curves, patterns: Patterns, level: float, precision: np.ndarray | None = None) -> Rule:
-    n_dims, n_items = curves.n_dims, len(patterns.exposure)
+def choose_rule(
+    curves: Curves,
+    patterns: Patterns,
+    level: float,
+    precision: np.ndarray | None = None,
+    testlets: TestletRule | None = None,
+) -> Rule:
+    """`precision` is what the rule must resolve, and by default what the curves need."""
     if precision is None:
-        precision = precision_to_resolve(curves, patterns.exposure)
-    sharpness, axes = eigen(precision)
-    # Persons' errors add like noise, so a larger sample needs a little more of everything.
-    size = max(float(patterns.weights.sum()), 2000)
-    # Resolution is nodes per posterior SD; the radius leaves out 10 persons' prior mass at level 0.
-    resolution = math.sqrt(0.53**2 + math.log(size / 2000) / (4 * np.pi**2)) * 1.2**level
-    radius = math.sqrt(special.chdtri(n_dims, 10 / (size * 15**level)))
-    spacing = np.sqrt(2 / sharpness) / resolution
-    n_nodes = 2 * np.pi ** (n_dims / 2) / math.gamma(n_dims / 2 + 1) * radius**n_dims / math.prod(spacing.tolist())
-    floor = (_FREE_NODES if n_dims > 1 else 0.9 * WIDTH) * 1.5 ** (level - (n_dims == 1))
-    if n_nodes < floor:
-        growth = (floor / n_nodes) ** (1 / n_dims)
-        radius, spacing, n_nodes = radius * growth**0.2, spacing / growth**0.8, floor
-
-    if isinstance(curves, LogisticCurves) and n_dims > 2:
-        n_points = PERSONAL_POINTS[min(int(np.ceil(level)), TOP_LEVEL)]
-        # Measured nanoseconds a person; the lattice is the surer rule, above all with guessing.
-        lattice_cost = 0.04 * n_nodes * ((len(patterns.fragments) + patterns.cells.size) / len(patterns.weights) + 4)
-        personal_cost = patterns.exposure.sum() * (0.7 * n_points + 50)
-        favour = 1 if n_nodes * n_items > _CACHED_TABLE else 6 if curves.guessing.any() else 2.5
-        if lattice_cost > favour * personal_cost or n_nodes * n_items > _MAX_TABLE:
-            return personal_rule(n_points)
-    if n_nodes * n_items > 2 * _MAX_TABLE:
+        precision = precision_to_resolve(curves, patterns.response_rate)
+    testlets = testlets or TestletRule.for_items(curves, level)
+    sharpness, axes = np.linalg.eigh(precision)
+    spacing, radius, n_nodes = _lattice_size(sharpness, float(patterns.weights.sum()), level)
+    table_size = n_nodes * len(testlets.cell_of_row)
+    if isinstance(curves, LinearCurves) and curves.n_dims > 2:
+        personal = PersonalRule(tuning.POINTS_BY_LEVEL[min(math.ceil(level), tuning.TOP_LEVEL)], testlets)
+        if table_size > tuning.LARGEST_TABLE or _is_cheaper(personal, n_nodes, curves, patterns):
+            return personal
+    if table_size > 2 * tuning.LARGEST_TABLE:
         raise DataError(
-            f"This family needs about {n_nodes:,.0f} nodes for {n_dims} dimensions, too many for {n_items} items. "
-            "Fit fewer dimensions, or derive the family from mb.Compensatory, which reaches 10."
+            f"This family needs about {n_nodes:,.0f} nodes for {curves.n_dims} dimensions, too many for "
+            f"{curves.cells.n_items} items. Fit fewer dimensions, or derive the family from mb.Compensatory, "
+            "which reaches 10."
         )
-    return Rule(*lattice(spacing, radius, axes), AUTOMATIC.n_points)
+    return LatticeRule(*lattice(spacing, radius, np.ascontiguousarray(axes)), testlets)
 
 
 def rule_for_any_rotation(curves: Curves, patterns: Patterns) -> Rule:
-    """A lattice that stays accurate while a sampler turns the slopes."""
-    sharpest = np.linalg.eigvalsh(precision_to_resolve(curves, patterns.exposure))[-1]
+    """One that stays accurate while a sampler turns the slopes."""
+    sharpest = np.linalg.eigvalsh(precision_to_resolve(curves, patterns.response_rate))[-1]
     return choose_rule(curves, patterns, 1.5, sharpest * np.eye(curves.n_dims))
 
 
-def personal_points(n_dims: int, n_points: int, guessing: bool, n_answers: float) -> np.ndarray:
-    """A person who may have guessed has the prior's lower tail, which a long test puts many posterior SDs away.
+def _lattice_size(sharpness: np.ndarray, n_persons: float, level: float) -> tuple[np.ndarray, float, float]:
+    """The spacing on each principal axis, the radius, and about how many nodes that makes."""
+    n_dims = len(sharpness)
+    # Persons' errors add like noise, so a larger sample needs a little more of everything.
+    size = max(n_persons, tuning.USUAL_SIZE)
+    resolution = math.sqrt(tuning.RESOLUTION**2 + math.log(size / tuning.USUAL_SIZE) / (4 * np.pi**2))
+    spacing = np.sqrt(2 / sharpness) / (resolution * tuning.RESOLUTION_GROWTH**level)
+    radius = math.sqrt(special.chdtri(n_dims, tuning.PERSONS_OUTSIDE / (size * tuning.OUTSIDE_SHRINKAGE**level)))
+    volume = np.pi ** (n_dims / 2) / math.gamma(n_dims / 2 + 1) * radius**n_dims
+    n_nodes = 2 * volume / math.prod(spacing.tolist())
+    # In one dimension, level 1 just fills a tile.
+    fewest = tuning.FEWEST_NODES * 1.5**level if n_dims > 1 else 0.9 * WIDTH * 1.5 ** (level - 1)
+    if n_nodes >= fewest:
+        return spacing, radius, n_nodes
+    growth = (fewest / n_nodes) ** (1 / n_dims)
+    return spacing / growth**0.8, radius * growth**0.2, fewest
 
-    Only the finest rules can afford to reach that far.
-    """
-    far = n_answers > 80 and n_points >= 8192 and n_dims <= 6
-    return _point_sets(n_dims, n_points, (0.25 if far else 0.12) if guessing else 0.03)
 
+def _is_cheaper(personal: PersonalRule, n_nodes: float, curves: LinearCurves, patterns: Patterns) -> bool:
+    """Than a lattice of `n_nodes`, by enough to give up the surer rule."""
+    _, fragments, fragment_cells, weights = patterns.everyone
+    cells, nodes_by_cell = curves.cells, personal.testlets.nodes_by_cell
+    testlet_nodes = nodes_by_cell[fragment_cells[:, 0]]
+    # A testlet's fragment takes an exponential at each of its nodes, and every row of the table a logarithm.
+    by_fragment = testlet_nodes * ((fragment_cells >= 0).sum(axis=1) + 4 * (testlet_nodes > 1))
+    shared = by_fragment.sum() + 12 * (nodes_by_cell - 1).sum() * math.ceil(len(weights) / BLOCK)
+    lattice_cost = tuning.NODE_COST * n_nodes * ((len(fragments) + shared) / len(weights) + 4)
 
-@lru_cache(maxsize=6)
-def _point_sets(n_dims: int, n_points: int, tails: float) -> np.ndarray:
-    """Sets of antithetic Sobol points with heavier tails than a normal, as `personal_kernels` reads them.
-
-    Each set has a random digital shift of its own, so that persons' errors cancel.
-    """
-    from scipy.stats import qmc
-
-    rng, bits = np.random.default_rng(n_points), 30
-    n_sets = int(np.clip(2**19 // n_points, 64, 2048))
-    sobol = np.rint(qmc.Sobol(n_dims, bits=bits, rng=rng).random(n_points // 2) * 2**bits).astype(np.int64)
-    normal = special.ndtri(((sobol ^ rng.integers(2**bits, size=(n_sets, 1, n_dims))) + 0.5) / 2**bits)
-    normal = np.stack([normal, -normal], axis=2).reshape(n_sets, n_points, n_dims)
-    squares = normal**2
-    stretched = normal * (1 + tails * squares)
-    surprise = (0.5 * squares + np.log1p(3 * tails * squares)).sum(axis=2)
-    # Make each set exact for a normal posterior: that error would be common to all who share the set.
-    surprise -= np.log(np.exp(surprise - 0.5 * (stretched**2).sum(axis=2)).mean(axis=1, keepdims=True))
-    return as_tiles(np.dstack([stretched, surprise]).reshape(-1, n_dims + 1)).reshape(n_sets, -1, WIDTH)
+    by_answer = 1 + tuning.TESTLET_NODE_COST * (nodes_by_cell[cells.offsets[:-1]] - 1)
+    if curves.form == "partial_credit":
+        by_answer = by_answer * cells.n_categories / 2
+    personal_cost = patterns.response_rate @ by_answer * (tuning.POINT_COST * personal.n_points + tuning.ANSWER_COST)
+    if n_nodes * nodes_by_cell.sum() > tuning.CACHED_TABLE:
+        return bool(lattice_cost > personal_cost)
+    favour = tuning.LATTICE_FAVOUR_WITH_GUESSING if curves.guessing.any() else tuning.LATTICE_FAVOUR
+    return bool(lattice_cost > favour * personal_cost)

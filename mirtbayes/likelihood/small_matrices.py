@@ -1,17 +1,8 @@
-"""Linear algebra at sizes where the usual call costs more than the work."""
+"""Linear algebra inside kernels, at sizes where a call to LAPACK costs more than the work."""
 
 import numpy as np
-from scipy.linalg import lapack
 
 from mirtbayes.runtime.compilation import helper, kernel
-
-
-def eigen(symmetric: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """As `np.linalg.eigh`."""
-    sizes, axes, failed = lapack.dsyevd(symmetric)
-    if failed:
-        raise np.linalg.LinAlgError("Eigenvalues did not converge")
-    return sizes, np.ascontiguousarray(axes)
 
 
 @helper

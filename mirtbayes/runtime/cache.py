@@ -1,9 +1,4 @@
-"""Making the on-disk caches of compiled code a convenience, never a cause of failure.
-
-Numba raises on a damaged entry, and writes an index before the data that it points to, so a second
-process can load the wrong code. PyTensor, which caches through Numba, won't import without a folder that
-it can write to.
-"""
+"""The on-disk cache of our own kernels, as a convenience and never a cause of failure."""
 
 import atexit
 import hashlib
@@ -12,7 +7,6 @@ import os
 import shutil
 import sys
 import tempfile
-import traceback
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
@@ -20,41 +14,39 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
-from numba.core.caching import Cache
-
-_load, _save = Cache.load_overload, Cache.save_overload
+from numba.core.caching import FunctionCache
 
 
-@contextmanager
-def _locked(entry: Any) -> Iterator[None]:
-    with ExitStack() as stack:
-        with suppress(OSError):  # a folder that can't hold a lock has no writers
-            stack.enter_context(FileLock(Path(entry.cache_path) / "mirtbayes.lock", timeout=10))
-        yield
+class KernelCache(FunctionCache):
+    """Numba's own would miss changes to what a kernel inlines from other files, and raise on a damaged entry."""
 
+    def __init__(self, function: Any) -> None:
+        super().__init__(function)
+        self._cache_file._source_stamp = _kernels_digest()
 
-def _load_or_miss(entry: Any, *arguments: Any) -> Any:
-    with _locked(entry):
-        try:
-            found = _load(entry, *arguments)
-        except Exception:  # damage can raise anything while unpickling
-            found = None
-            with suppress(OSError):
-                entry.flush()
-    if found is None and _is_our_call():
-        _announce()
-    return found
+    def load_overload(self, *arguments: Any) -> Any:
+        with self._locked():
+            try:
+                found = super().load_overload(*arguments)
+            except Exception:  # damage can raise anything while unpickling
+                found = None
+                with suppress(OSError):
+                    self.flush()
+        if found is None:
+            _announce()
+        return found
 
+    def save_overload(self, *arguments: Any) -> None:
+        with self._locked(), suppress(OSError):
+            super().save_overload(*arguments)
 
-def _save_if_possible(entry: Any, *arguments: Any) -> None:
-    with _locked(entry), suppress(Exception):
-        _save(entry, *arguments)
-
-
-def _is_our_call() -> bool:
-    """Other packages' kernels come through these caches too."""
-    modules = {frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(None)}
-    return any(module.startswith("mirtbayes.") for module in modules - {__name__})
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        """Numba writes an index before the code that it points to, so a second process could load the wrong code."""
+        with ExitStack() as stack:
+            with suppress(OSError):  # a folder that can't hold a lock has no writers
+                stack.enter_context(FileLock(Path(self.cache_path) / "mirtbayes.lock", timeout=10))
+            yield
 
 
 @cache
@@ -62,23 +54,19 @@ def _announce() -> None:
     logging.getLogger("mirtbayes").warning("Compiling. This happens once, and takes under a minute.")
 
 
-def enable(compiled: Any) -> None:
-    """Numba would look for changes only in the kernel's own file, and miss those to what it inlines."""
-    with suppress(RuntimeError):  # no folder can be written
-        compiled.enable_caching()
-        compiled._cache._cache_file._source_stamp = _kernels_digest()
-
-
 @cache
 def _kernels_digest() -> str:
-    sources = (path.read_bytes() for path in sorted(Path(__file__).parents[1].glob("*/*.py")))
-    return hashlib.sha256(
-        b"".join(source for source in sources if b"runtime.compilation" in source or b"njit" in source)
-    ).hexdigest()
+    """Of the files with kernels, and of the constants that are compiled into them."""
+    digest = hashlib.sha256()
+    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
+        source = path.read_bytes()
+        if b"runtime.compilation" in source or path.name in ("compilation.py", "tuning.py"):
+            digest.update(source)
+    return digest.hexdigest()
 
 
-def harden() -> None:
-    Cache.load_overload, Cache.save_overload = _load_or_miss, _save_if_possible
+def give_pytensor_a_folder() -> None:
+    """PyTensor won't import without a folder that it can write to."""
     flags = os.environ.get("PYTENSOR_FLAGS", "")
     if "pytensor" not in sys.modules and "compiledir" not in flags and not _can_write(Path.home() / ".pytensor"):
         folder = tempfile.mkdtemp(prefix="mirtbayes-")

@@ -1,20 +1,22 @@
 """How kernels are compiled."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numba
 
 from mirtbayes.runtime import cache
 
-cache.harden()
+cache.give_pytensor_a_folder()
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz", "arcp"}}
 
 
 def kernel[F: Callable[..., Any]](function: F) -> F:
     """Callable from Python, releases the GIL, and is kept on disk."""
     compiled = numba.njit(function, nogil=True, **_OPTIONS)
-    cache.enable(compiled)
+    with suppress(RuntimeError):  # no folder can be written
+        compiled._cache = cache.KernelCache(function)
     return compiled
 
 

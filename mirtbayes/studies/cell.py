@@ -8,7 +8,7 @@ import numpy as np
 
 from mirtbayes.data.errors import DataError, listed, require_choice
 from mirtbayes.data.responses import MISSING, Responses
-from mirtbayes.families.curves import LINKS, compensatory
+from mirtbayes.families.curves import LINKS, linear_curves
 from mirtbayes.families.simulation import correlation_root
 
 # Each has mean 0 and variance 1. The gamma's skewness is 1; the modes are 3.5 of their SDs apart.
@@ -100,7 +100,7 @@ class Cell:
             intercepts = rng.normal(0, self.intercept_sd, len(own))
         slopes, intercepts = np.tile(slopes, (self.copies, 1)), np.tile(intercepts, self.copies)
         abilities = ABILITIES[self.ability](rng, (self.n_persons, self.n_dims)) @ self.root()
-        values = compensatory(slopes, intercepts, np.full(self.n_items, self.guessing), self.link).sample(
+        values = linear_curves(slopes, intercepts, np.full(self.n_items, self.guessing), self.link).answer(
             abilities, rng
         )
         if self.missing:

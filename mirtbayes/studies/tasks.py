@@ -15,8 +15,9 @@ from mirtbayes.dimensionality.settings import Settings
 from mirtbayes.dimensionality.statistics import independence_loglik, rlr
 from mirtbayes.families.curves import NORMAL_METRIC
 from mirtbayes.inference.fitting import map_fit
-from mirtbayes.inference.ladder import Ladder
-from mirtbayes.inference.specification import Specification, specify
+from mirtbayes.inference.mode.ladder import Ladder
+from mirtbayes.inference.model.objective import linear_curves_at
+from mirtbayes.inference.model.specification import Specification, specify
 from mirtbayes.studies.cell import Cell
 
 YEH_INDICES = {
@@ -54,7 +55,7 @@ def perform(cell: Cell, rng: np.random.Generator) -> dict[str, Any]:
 def _null_gain(spec: Specification, n_dims: int) -> dict[str, Any]:
     ladder = Ladder(spec)
     null, wider = ladder.mode(n_dims), ladder.mode(n_dims + 1)
-    return conditions(spec, null.values) | {
+    return conditions(spec, linear_curves_at(spec, n_dims, null.values)) | {
         "g2_diff": 2 * (wider.loglik - null.loglik),
         "converged": null.converged and wider.converged,
     }

@@ -6,11 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from mirtbayes.inference.objective import Evaluation
-from mirtbayes.inference.posterior import Posterior, Sample
-from mirtbayes.inference.preconditioner import Preconditioner
-from mirtbayes.inference.quasi_newton import Ascent
-from mirtbayes.likelihood.small_matrices import eigen
+from mirtbayes.inference.mode.quasi_newton import LBFGS
+from mirtbayes.inference.model.objective import Evaluation
+from mirtbayes.inference.posterior.coordinates import Posterior, Sample
 from mirtbayes.runtime.progress import progress_bar
 from mirtbayes.runtime.threads import n_threads, single_thread
 
@@ -19,15 +17,15 @@ _DEEPEST_TREE = 7  # a well-identified model needs 3 or 4; the cap lets an overf
 
 
 @dataclass(frozen=True)
-class Effort:
+class SamplerSettings:
     draws: int = 1000
     tune: int = 200
     chains: int = 4
     progress: bool | None = None
 
 
-def laplace(posterior: Posterior, effort: Effort, rng: np.random.Generator) -> Sample:
-    return Sample(_standard_normal(effort.draws, posterior.size, rng), np.zeros(posterior.size), posterior.is_peaked)
+def laplace(posterior: Posterior, settings: SamplerSettings, rng: np.random.Generator) -> Sample:
+    return Sample(_standard_normal(settings.draws, posterior.size, rng), np.zeros(posterior.size), posterior.is_peaked)
 
 
 def _standard_normal(n_draws: int, size: int, rng: np.random.Generator) -> np.ndarray:
@@ -35,12 +33,12 @@ def _standard_normal(n_draws: int, size: int, rng: np.random.Generator) -> np.nd
     z = rng.standard_normal((n_draws, size))
     if n_draws >= 2 * size:
         z -= np.full(n_draws, 1 / n_draws).dot(z)
-        sizes, axes = eigen(z.T.dot(z) / n_draws)
+        sizes, axes = np.linalg.eigh(z.T.dot(z) / n_draws)
         z = z.dot((axes / np.sqrt(sizes)).dot(axes.T))
     return z[None]
 
 
-def advi(posterior: Posterior, effort: Effort, rng: np.random.Generator) -> Sample:
+def advi(posterior: Posterior, settings: SamplerSettings, rng: np.random.Generator) -> Sample:
     """A normal with Laplace's correlations and its own mean and scales.
 
     The ELBO is averaged over fixed draws, which makes it a smooth function with a plain stopping rule.
@@ -58,14 +56,15 @@ def advi(posterior: Posterior, effort: Effort, rng: np.random.Generator) -> Samp
             np.mean(values) + log_scale.sum(), np.append(np.mean(gradients, axis=0), by_log_scale), np.empty(0)
         )
 
-    ascent = Ascent(np.zeros(2 * posterior.size))
-    ascent.aim_at(elbo, noise=0.5 if posterior.rule.n_points else 0.005)
-    converged = ascent.run(Preconditioner(np.repeat([1.0, 0.5], posterior.size)), tolerance=0.02, n_steps=100)
-    mean, log_scale = np.split(ascent.x, 2)
-    return Sample(mean + np.exp(log_scale) * _standard_normal(effort.draws, posterior.size, rng), mean, converged)
+    optimiser = LBFGS(np.zeros(2 * posterior.size))
+    optimiser.aim_at(elbo, noise=0.5 if posterior.rule.n_points else 0.005)
+    scales = np.repeat([1.0, 0.5], posterior.size)
+    converged = optimiser.run(lambda gradient: scales * gradient, tolerance=0.02, n_steps=100)
+    mean, log_scale = np.split(optimiser.x, 2)
+    return Sample(mean + np.exp(log_scale) * _standard_normal(settings.draws, posterior.size, rng), mean, converged)
 
 
-def nuts(posterior: Posterior, effort: Effort, rng: np.random.Generator) -> Sample:
+def nuts(posterior: Posterior, settings: SamplerSettings, rng: np.random.Generator) -> Sample:
     import nutpie
     from nutpie.compiled_pyfunc import from_pyfunc
 
@@ -84,17 +83,17 @@ def nuts(posterior: Posterior, effort: Effort, rng: np.random.Generator) -> Samp
         ["z"],
         make_initial_point_fn=lambda seed: np.random.default_rng(seed).standard_normal(posterior.size),
     )
-    with progress_bar("Sampling", effort.progress, effort.chains * (effort.tune + effort.draws)) as bar:
+    with progress_bar("Sampling", settings.progress, settings.chains * (settings.tune + settings.draws)) as bar:
 
         def advance(chains: list[Any]) -> None:
             bar.update(sum(chain.finished_draws for chain in chains) - bar.n)
 
         trace = nutpie.sample(
             model,
-            draws=effort.draws,
-            tune=effort.tune,
-            chains=effort.chains,
-            cores=min(effort.chains, n_threads()),
+            draws=settings.draws,
+            tune=settings.tune,
+            chains=settings.chains,
+            cores=min(settings.chains, n_threads()),
             seed=int(rng.integers(2**31)),
             maxdepth=_DEEPEST_TREE,
             save_warmup=False,
@@ -102,7 +101,7 @@ def nuts(posterior: Posterior, effort: Effort, rng: np.random.Generator) -> Samp
             progress_callback=advance,
         )
     z = trace["posterior"]["z"].to_numpy()
-    if z.shape[:2] != (effort.chains, effort.draws) or np.isnan(z).any():
+    if z.shape[:2] != (settings.chains, settings.draws) or np.isnan(z).any():
         raise KeyboardInterrupt  # nutpie answers Ctrl-C by returning what it has
     statistics = trace["sample_stats"].to_dataset().rename(depth="tree_depth", logp="lp")
     return Sample(
@@ -110,7 +109,7 @@ def nuts(posterior: Posterior, effort: Effort, rng: np.random.Generator) -> Samp
     )
 
 
-SAMPLERS: dict[str, Callable[[Posterior, Effort, np.random.Generator], Sample]] = {
+SAMPLERS: dict[str, Callable[[Posterior, SamplerSettings, np.random.Generator], Sample]] = {
     "laplace": laplace,
     "advi": advi,
     "nuts": nuts,

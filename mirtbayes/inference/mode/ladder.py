@@ -7,17 +7,14 @@ import numpy as np
 
 from mirtbayes.classical.rotation import rotate_slopes
 from mirtbayes.families.builtin import Logistic
-from mirtbayes.inference import starts
-from mirtbayes.inference.mode import Mode, Search
-from mirtbayes.inference.objective import Objective, Values
-from mirtbayes.inference.pymc_objective import PymcObjective
-from mirtbayes.inference.specification import Specification
-from mirtbayes.inference.standard_objective import StandardObjective
+from mirtbayes.families.curves import LinearCurves
+from mirtbayes.inference.mode import starts
+from mirtbayes.inference.mode.search import Mode, Search
+from mirtbayes.inference.model.likelihood import Values
+from mirtbayes.inference.model.objective import Objective
+from mirtbayes.inference.model.specification import Specification
+from mirtbayes.likelihood import tuning
 from mirtbayes.runtime.threads import quiet_blas
-
-
-def objective_for(spec: Specification, n_dims: int) -> Objective:
-    return (StandardObjective if spec.is_standard else PymcObjective)(spec, n_dims)
 
 
 class Ladder:
@@ -35,13 +32,13 @@ class Ladder:
     def search(self, n_dims: int) -> Search:
         if n_dims not in self._searches:
             with quiet_blas():
-                self._searches[n_dims] = Search(objective_for(self.spec, n_dims), self._start(n_dims))
+                self._searches[n_dims] = Search(Objective(self.spec, n_dims), self._start(n_dims))
         return self._searches[n_dims]
 
     @property
     def roughness(self) -> float:
         """A gap between rough log-likelihoods so wide that finishing them wouldn't close it."""
-        return 8 * np.sqrt(max(1, self.spec.responses.size / 2000))
+        return tuning.ROUGH_ERROR * np.sqrt(max(1, self.spec.responses.size / tuning.USUAL_SIZE))
 
     @cached_property
     def _logistic(self) -> "Ladder":
@@ -55,10 +52,17 @@ class Ladder:
             return starts.with_new_axis(below.objective, below.rough)
         if type(family) is Logistic:
             return starts.first_axis(self.spec)
-        logistic = self._logistic.search(1 if family.n_dims else n_dims).rough
-        slopes = logistic["slopes"] if family.rotatable else rotate_slopes(logistic["slopes"], "promax")
-        guessing = {"guessing": logistic["guessing"]} if self.spec.estimates_guessing else {}
-        return guessing | dict(family.start(slopes, logistic["intercepts"]))
+        logistic = self._logistic.search(1 if family.n_dims else n_dims)
+        slopes, intercepts = logistic.rough["slopes"], logistic.rough["intercepts"]
+        added = {name: value for name, value in logistic.rough.items() if name in ("guessing", "testlet_slopes")}
+        if not family.rotatable:
+            slopes = rotate_slopes(slopes, "promax")
+        if family.form == "partial_credit" and isinstance(graded := logistic.rough_curves, LinearCurves):
+            flattening, intercepts = starts.as_partial_credit(graded)
+            slopes = slopes * flattening[:, None]
+            if self.spec.testlets:
+                added["testlet_slopes"] = added["testlet_slopes"] * flattening.mean()
+        return added | dict(family.start(slopes, intercepts))
 
     def _no_worse_than_below(self, mode: Mode, n_dims: int) -> Mode:
         if n_dims == 1 or not self.spec.family.ladder:
@@ -74,5 +78,5 @@ class Ladder:
         def padded(scale: float) -> Values:
             return lower.values | {"slopes": slopes * np.append(np.ones(n_dims - 1), scale)}
 
-        restarted = Search(self.search(n_dims).objective, padded(0.3)).finish()
+        restarted = Search(self.search(n_dims).objective, padded(tuning.RESTART_SCALE)).finish()
         return restarted if restarted.loglik >= lower.loglik else replace(lower, values=padded(0))

@@ -5,9 +5,8 @@ import xarray as xr
 
 from mirtbayes.data.labelled import dataset
 from mirtbayes.families.curves import Curves
-from mirtbayes.inference.specification import Specification
-from mirtbayes.likelihood.integration import abilities
-from mirtbayes.likelihood.rules import choose_rule
+from mirtbayes.inference.model.specification import Specification
+from mirtbayes.likelihood.rules import abilities, choose_rule
 
 
 def eap_scores(spec: Specification, curves: Curves, axes: np.ndarray, level: int) -> xr.Dataset:

@@ -13,12 +13,12 @@ import xarray as xr
 from scipy import linalg
 
 from mirtbayes.classical.rotation import procrustes
-from mirtbayes.inference.mode import Mode, allowed_error, confirm
-from mirtbayes.inference.objective import Evaluation, Objective, Values
-from mirtbayes.likelihood.integration import pointwise_loglik
+from mirtbayes.inference.mode.search import Mode, confirm
+from mirtbayes.inference.model.likelihood import Values
+from mirtbayes.inference.model.objective import Evaluation, Objective
 from mirtbayes.likelihood.precision import precision_to_resolve
-from mirtbayes.likelihood.rules import TOP_LEVEL, choose_rule
-from mirtbayes.likelihood.small_matrices import eigen
+from mirtbayes.likelihood.rules import choose_rule
+from mirtbayes.likelihood.tuning import TOP_LEVEL, allowed_error
 from mirtbayes.runtime.threads import map_over_data
 
 _STEP = 0.02
@@ -40,7 +40,7 @@ class Posterior:
         self._anchor = mode.values["slopes"] if objective.spec.family.rotatable else None
         self.rule = choose_rule(objective.curves(mode.values), objective.spec.patterns, mode.level)
         free = self._free_directions()
-        curvatures, axes = eigen(-free.T @ self._hessian() @ free)
+        curvatures, axes = np.linalg.eigh(-free.T @ self._hessian() @ free)
         self.is_peaked = bool(curvatures[0] > _LEAST_CURVATURE)
         self.basis = free @ (axes / np.sqrt(np.maximum(np.abs(curvatures), _LEAST_CURVATURE))) @ axes.T
         self.size = self.basis.shape[1]
@@ -74,7 +74,7 @@ class Posterior:
         """Make the rule serve the steepest items that the posterior allows, and check that it does."""
         objective, patterns = self.objective, self.objective.spec.patterns
         draws = [self.values(z) for z in rng.standard_normal((8, self.size))]
-        precisions = [precision_to_resolve(objective.curves(values), patterns.exposure) for values in draws]
+        precisions = [precision_to_resolve(objective.curves(values), patterns.response_rate) for values in draws]
         usual = np.mean(precisions, axis=0)
         widest = usual * min(1.5, max(linalg.eigvalsh(precision, usual)[-1] for precision in precisions))
         for level in range(self.level, min(self.level + 2, TOP_LEVEL)):
@@ -85,7 +85,7 @@ class Posterior:
     def integration_error(self, draws: list[Values]) -> float:
         patterns = self.objective.spec.patterns
         return max(
-            confirm(curves, patterns, pointwise_loglik(curves, patterns, self.rule), self.level)[1]
+            confirm(curves, patterns, self.rule.integrate(curves, patterns), self.level)[1]
             for curves in map(self.objective.curves, draws)
         )
 
@@ -111,4 +111,15 @@ class Posterior:
             span = self.objective.spans["slopes"]
             slopes = x[..., span].reshape(*z.shape[:-1], *self._anchor.shape)
             x[..., span] = (slopes @ procrustes(slopes, self._anchor)).reshape(*z.shape[:-1], -1)
+        for span in self._testlet_spans():
+            x[..., span] *= np.copysign(1, x[..., span] @ self._origin[span])[..., None]
         return self.objective.constrain(x) if z.ndim == 1 else self.objective.constrain_each(x)
+
+    def _testlet_spans(self) -> list[slice]:
+        """Of the testlets whose slopes can all change sign at no cost. A pair's one slope can't."""
+        spec = self.objective.spec
+        if not spec.testlets or "testlet_slopes" in spec.priors:
+            return []
+        start, paths = self.objective.spans["testlet_slopes"].start, spec.testlets.path_of_item
+        larger = (items for items in spec.testlets.positions if len(items) > 2)
+        return [slice(start + paths[items[0]], start + paths[items[-1]] + 1) for items in larger]

@@ -8,8 +8,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from mirtbayes.inference.objective import Evaluation
-from mirtbayes.inference.preconditioner import Preconditioner, precondition
+from mirtbayes.inference.mode.preconditioner import Preconditioner
+from mirtbayes.inference.model.objective import Evaluation
 from mirtbayes.likelihood.small_matrices import add_multiple, dot
 from mirtbayes.runtime.compilation import kernel
 
@@ -17,7 +17,7 @@ _MEMORY = 30
 _LONGEST_MOVE = 1.5  # of any one parameter in one step
 
 
-class Ascent:
+class LBFGS:
     """`project(x, vector)` removes the directions in which the true function is flat."""
 
     def __init__(self, x: np.ndarray, project: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None) -> None:
@@ -38,8 +38,7 @@ class Ascent:
         calm = 0
         for _ in range(n_steps):
             gradient = self.current.gradient
-            direction = _direction(gradient, self._pairs, self._n_pairs, preconditioner)
-            direction = self._project(self.x, direction) if self._project else direction
+            direction = self._direction(preconditioner)
             slope = dot(direction, gradient)
             calm = calm + 1 if slope < 2 * tolerance else 0
             if calm == 2:
@@ -50,9 +49,20 @@ class Ascent:
                 self._n_pairs = 0
         return False
 
+    def _direction(self, preconditioner: Preconditioner) -> np.ndarray:
+        """Nocedal's two loops, with the preconditioner between them."""
+        direction = self.current.gradient.copy()
+        shares = _first_loop(direction, self._pairs, self._n_pairs)
+        direction = preconditioner(direction)
+        if self._n_pairs:
+            move, fall = self._pairs[(self._n_pairs - 1) % _MEMORY]
+            direction *= dot(move, fall) / dot(fall, preconditioner(fall))
+        _second_loop(direction, self._pairs, self._n_pairs, shares)
+        return self._project(self.x, direction) if self._project else direction
+
     def _step(self, direction: np.ndarray, slope: float) -> bool:
         start = self.current
-        longest = _LONGEST_MOVE / _largest(direction)
+        longest = _LONGEST_MOVE / max(np.abs(direction).max(), 1e-300)
         length, best = min(1.0, longest), None
         for _ in range(8):
             x = self.x + length * direction
@@ -65,8 +75,10 @@ class Ascent:
                 length = min(4 * length, longest)  # still as steep: a saddle, as a new axis begins on
             elif best:
                 break
+            elif end_slope < min(slope, 0):
+                length *= min(max(slope / (slope - end_slope), 0.1), 0.6)  # towards where the slope is 0
             else:
-                length *= min(max(slope / (slope - end_slope), 0.1), 0.6) if end_slope < min(slope, 0) else 0.3
+                length *= 0.3
         if best is None:
             return False
         x, self.current, end_slope = best
@@ -80,30 +92,17 @@ class Ascent:
 
 
 @kernel
-def _largest(vector: np.ndarray) -> float:
-    largest = 1e-300
-    for value in vector:
-        largest = max(largest, abs(value))
-    return largest
+def _first_loop(direction: np.ndarray, pairs: np.ndarray, n_pairs: int) -> np.ndarray:
+    shares = np.empty(_MEMORY)
+    for age in range(n_pairs - 1, max(n_pairs - _MEMORY, 0) - 1, -1):
+        move, fall = pairs[age % _MEMORY, 0], pairs[age % _MEMORY, 1]
+        shares[age % _MEMORY] = dot(move, direction) / dot(move, fall)
+        add_multiple(direction, -shares[age % _MEMORY], fall)
+    return shares
 
 
 @kernel
-def _direction(gradient: np.ndarray, pairs: np.ndarray, n_pairs: int, preconditioner: Preconditioner) -> np.ndarray:
-    """Nocedal's two loops."""
-    direction, shares, curvatures = gradient.copy(), np.empty(_MEMORY), np.empty(_MEMORY)
-    oldest = max(n_pairs - _MEMORY, 0)
-    for age in range(n_pairs - 1, oldest - 1, -1):
-        slot = age % _MEMORY
-        curvatures[slot] = dot(pairs[slot, 0], pairs[slot, 1])
-        shares[slot] = dot(pairs[slot, 0], direction) / curvatures[slot]
-        add_multiple(direction, -shares[slot], pairs[slot, 1])
-    direction = precondition(direction, preconditioner)
-    if n_pairs:
-        slot = (n_pairs - 1) % _MEMORY
-        scale = curvatures[slot] / dot(pairs[slot, 1], precondition(pairs[slot, 1], preconditioner))
-        for place in range(len(direction)):
-            direction[place] *= scale
-    for age in range(oldest, n_pairs):
-        slot = age % _MEMORY
-        add_multiple(direction, shares[slot] - dot(pairs[slot, 1], direction) / curvatures[slot], pairs[slot, 0])
-    return direction
+def _second_loop(direction: np.ndarray, pairs: np.ndarray, n_pairs: int, shares: np.ndarray) -> None:
+    for age in range(max(n_pairs - _MEMORY, 0), n_pairs):
+        move, fall = pairs[age % _MEMORY, 0], pairs[age % _MEMORY, 1]
+        add_multiple(direction, shares[age % _MEMORY] - dot(fall, direction) / dot(move, fall), move)

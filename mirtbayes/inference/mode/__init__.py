@@ -1,0 +1,1 @@
+"""Finding the posterior mode, for one model and for a ladder of them."""

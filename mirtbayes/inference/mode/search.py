@@ -1,0 +1,141 @@
+"""Finding one model's posterior mode, on rules that grow finer until they agree."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy import linalg
+
+from mirtbayes.families.curves import Curves
+from mirtbayes.inference.mode.preconditioner import preconditioner
+from mirtbayes.inference.mode.quasi_newton import LBFGS
+from mirtbayes.inference.model.likelihood import Values
+from mirtbayes.inference.model.objective import Objective
+from mirtbayes.likelihood import tuning
+from mirtbayes.likelihood.patterns import Patterns
+from mirtbayes.likelihood.precision import posterior_precision, to_resolve
+from mirtbayes.likelihood.rules import Rule, choose_rule
+from mirtbayes.likelihood.testlet_rule import TestletRule
+
+
+@dataclass(frozen=True)
+class Mode:
+    values: Values
+    loglik: float
+    converged: bool
+    integration_error: float  # how far the rule that found the mode is from the finer one that gave `loglik`
+    level: int
+
+
+class _Estimate:
+    """The items at one point of a search, and the precision that a rule must resolve there."""
+
+    def __init__(self, objective: Objective, x: np.ndarray) -> None:
+        self.values = objective.constrain(x)
+        self.curves = objective.curves(self.values)
+        self.precision = posterior_precision(self.curves, objective.spec.patterns.response_rate)
+        self.to_resolve = to_resolve(self.curves, self.precision)
+
+
+class _Design:
+    """The rule of one level, made anew whenever the items outgrow it."""
+
+    rule: Rule
+
+    def __init__(self, estimate: _Estimate, patterns: Patterns, level: int) -> None:
+        self._patterns, self._level, self._n_designs = patterns, level, 1
+        self._precision = estimate.to_resolve
+        self.rule = choose_rule(estimate.curves, patterns, level, self._precision)
+
+    def serves(self, estimate: _Estimate) -> bool:
+        excess = np.linalg.eigvalsh(estimate.to_resolve - tuning.REDESIGN_AT * self._precision)[-1]
+        return excess <= 0 and self.rule.testlets.serves(estimate.curves, self._level)
+
+    def renew(self, estimate: _Estimate) -> None:
+        self._n_designs += 1
+        precision, spacings = estimate.to_resolve, np.array(np.inf)
+        if self._n_designs > tuning.FREE_DESIGNS:
+            # A steep item can turn to wherever the rule is coarse, and back under the next rule, for ever.
+            precision, spacings = _covering(precision, self._precision), self.rule.testlets.spacings
+        testlets = TestletRule.for_items(estimate.curves, self._level, spacings)
+        self._precision = precision
+        self.rule = choose_rule(estimate.curves, self._patterns, self._level, precision, testlets)
+
+
+class Search:
+    """A rough mode on a coarse rule, which `finish` carries on to full accuracy when that is wanted."""
+
+    def __init__(self, objective: Objective, start: Values) -> None:
+        self.objective = objective
+        self._size = objective.spec.responses.size
+        self._allowed_error = tuning.allowed_error(objective.n_dims, self._size)
+        self._optimiser = LBFGS(
+            objective.unconstrain(start), objective.without_rotation if objective.turns_freely else None
+        )
+        self._estimate = _Estimate(objective, self._optimiser.x)
+        # In one dimension the coarsest rule is hardly cheaper than the next.
+        self._first_level = 1 if objective.n_dims == 1 else 0
+        self._first_rested = self._optimise(self._first_level)
+        self.rough, self.rough_curves = self._estimate.values, self._estimate.curves
+        self.rough_loglik = float(self._optimiser.current.pointwise @ objective.spec.patterns.weights)
+
+    def finish(self) -> Mode:
+        patterns = self.objective.spec.patterns
+        for level in range(1, tuning.TOP_LEVEL):
+            at_rest = self._first_rested if level == self._first_level else self._optimise(level)
+            estimate, pointwise = self._estimate, self._optimiser.current.pointwise
+            loglik, error = confirm(estimate.curves, patterns, pointwise, level, estimate.to_resolve)
+            if confirmed := error < self._allowed_error:
+                break
+        return Mode(estimate.values, loglik, bool(at_rest and confirmed), error, level)
+
+    def _optimise(self, level: int) -> bool:
+        """True if it came to rest, under a rule that suits where it rests."""
+        objective, optimiser = self.objective, self._optimiser
+        design = _Design(self._estimate, objective.spec.patterns, level)
+        self._aim_at(design.rule)
+        for _ in range(tuning.MOST_ROUNDS):
+            estimate, before = self._estimate, optimiser.current.value
+            scaling = preconditioner(objective, estimate.values, estimate.curves, estimate.precision)
+            at_rest = optimiser.run(scaling, self._tolerance(level, design.rule), tuning.STEPS_PER_ROUND)
+            self._estimate = _Estimate(objective, optimiser.x)
+            # Thousands of parameters can creep along flat ridges at great cost, long after the value has settled.
+            has_settled = level > 1 and abs(optimiser.current.value - before) < self._allowed_error / 5
+            if not design.serves(self._estimate):
+                design.renew(self._estimate)
+                self._aim_at(design.rule)
+            elif at_rest or has_settled:
+                return True
+        return False
+
+    def _aim_at(self, rule: Rule) -> None:
+        noise = rule.noise * math.sqrt(self._size / tuning.USUAL_SIZE)
+        self._optimiser.aim_at(partial(self.objective, rule=rule), noise)
+
+    def _tolerance(self, level: int, rule: Rule) -> float:
+        """The gain that may still be expected when the optimiser stops."""
+        tolerance = tuning.FINAL_GAIN if level else tuning.ROUGH_GAIN
+        if self.objective.n_dims == 1:
+            tolerance /= tuning.ONE_DIMENSION_STRICTNESS
+        if rule.n_points:
+            tolerance *= 1 + 10 * rule.noise  # a noisy gradient can't be driven lower
+        # In a very large sample the last hundredths cost most of the time, and are below the rule's own error.
+        return tolerance * min(max(self._size / 20_000, 1), 30)
+
+
+def _covering(precision: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """A precision that is at least as high as either, in every direction."""
+    ratios, axes = linalg.eigh(precision, other)
+    return (other @ axes * np.maximum(ratios, 1)) @ axes.T @ other
+
+
+def confirm(
+    curves: Curves, patterns: Patterns, pointwise: np.ndarray, level: int, precision: np.ndarray | None = None
+) -> tuple[float, float]:
+    """The log-likelihood by the rule above `level`, and how far `pointwise` is from it."""
+    finer = choose_rule(curves, patterns, level + 1, precision).integrate(curves, patterns)
+    gaps = finer - pointwise
+    # The sum can be small by luck; the root of the squares can't.
+    error = max(abs(gaps @ patterns.weights), math.sqrt(gaps**2 @ patterns.weights))
+    return float(finer @ patterns.weights), float(error)

@@ -1,0 +1,1 @@
+"""What is fitted: the specification, its PyMC model, and the objective compiled from that."""

@@ -1,0 +1,137 @@
+"""The PyMC model: the one place where priors and families become a density."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pymc as pm
+import pytensor
+import pytensor.tensor as pt
+from pymc.distributions.shape_utils import change_dist_size
+from pymc.logprob.transforms import Transform
+from pymc.util import UNSET
+
+from mirtbayes.data.errors import DataError, listed
+from mirtbayes.families.base import Compensatory, Parameter
+from mirtbayes.families.builtin import SLOPE_SD, normal
+from mirtbayes.families.curves import Curves
+from mirtbayes.families.steps import Steps
+from mirtbayes.inference.model.likelihood import MarginalLikelihood, data_arrays
+from mirtbayes.inference.model.ops import MarginalLoglik
+from mirtbayes.inference.model.specification import Specification
+from mirtbayes.likelihood.lattice_rule import LatticeRule
+from mirtbayes.likelihood.rules import rule_for_any_rotation
+
+
+class Falling(Transform):
+    """An item's first step stays as it is, and each further one becomes the log of its fall from the one before."""
+
+    name = "falling"
+    ndim_supp = 1
+
+    def __init__(self, steps: Steps) -> None:
+        self.steps = steps
+        self.is_first = pt.eq(steps.first_step, pt.arange(steps.first_step.shape[0]))
+
+    def forward(self, value: Any, *inputs: Any) -> Any:
+        falls = pt.concatenate([[1.0], value[:-1] - value[1:]])
+        return pt.switch(self.is_first, value, pt.log(pt.maximum(falls, 1e-3)))
+
+    def backward(self, value: Any, *inputs: Any) -> Any:
+        falls = pt.switch(self.is_first, 0.0, pt.exp(value))
+        return value[self.steps.first_step] - self.steps.accumulate(falls)
+
+    def log_jac_det(self, value: Any, *inputs: Any) -> Any:
+        return pt.switch(self.is_first, 0.0, value).sum()
+
+
+@dataclass(frozen=True)
+class Graph:
+    """A model with every part but the likelihood, and what the likelihood takes from it."""
+
+    model: pm.Model
+    data: list[Any]  # shared variables, in the order of `data_arrays`
+    steps: Steps
+    own: dict[str, Any]  # the family's parameters
+    inputs: dict[str, Any]  # named as in `MarginalLikelihood`
+    falling: list[Any]  # free variables that must be given the `Falling` transform, on top of any of their own
+
+
+def build(likelihood: MarginalLikelihood, start: Mapping[str, Any], curves: Curves) -> pm.Model:
+    """The whole model, for users. `start` is a rough mode, and `curves` are its items."""
+    rule = theta = None
+    if not isinstance(likelihood.spec.family, Compensatory):
+        rule = rule_for_any_rotation(curves, likelihood.spec.patterns)
+        assert isinstance(rule, LatticeRule)
+        theta = pt.constant(rule.abilities)
+    op = MarginalLoglik(likelihood, rule)
+    graph = assemble(likelihood.spec, likelihood.n_dims, theta, for_any_data=False)
+    with graph.model as model:
+        pm.Potential("marginal_loglik", op(*(graph.inputs[name] for name in op.names))[0])
+    if not (cells := likelihood.spec.responses.cells).all_binary:
+        steps = Steps(**{name: pt.constant(array) for name, array in Steps.arrays(cells).items()})
+        for variable in graph.falling:
+            del model.values_to_rvs[model.rvs_to_values[variable]]
+            model.create_value_var(variable, default_transform=UNSET, transform=Falling(steps))
+    for variable in model.free_RVs:
+        model.set_initval(variable, start[variable.name])
+    return model
+
+
+def assemble(spec: Specification, n_dims: int, theta: Any, for_any_data: bool) -> Graph:
+    """With `for_any_data`, the parts that these data don't need are there with no elements.
+
+    One compilation then serves binary and ordered items, with and without guessing and testlets.
+    """
+    family = spec.family
+    data = {name: pytensor.shared(array, name) for name, array in data_arrays(spec).items()}
+    steps = Steps(**{name: data[name] for name in Steps.__dataclass_fields__})
+
+    def guessing_prior(name: str, dims: tuple[str, ...]) -> Any:
+        return pm.Beta(name, data["guessing_alpha"], data["guessing_beta"], dims=dims)
+
+    own = family.parameters()
+    added = {"guessing": Parameter(guessing_prior, ("guessed_item",))}
+    if isinstance(family, Compensatory):
+        added["testlet_slopes"] = normal(SLOPE_SD, "testlet_path")
+    coords = spec.coords(n_dims)
+    needed = own | {name: parameter for name, parameter in added.items() if coords[parameter.dims[0]]}
+    if strangers := set(spec.priors) - set(needed):
+        raise DataError(f"There is no parameter {listed(sorted(strangers))}; priors may name {listed(needed)}.")
+    parameters = own | added if for_any_data else needed
+
+    def dims_of(dims: tuple[str, ...]) -> tuple[str, ...]:
+        return dims if for_any_data else spec.plain_dims(dims)
+
+    with pm.Model(coords=coords, model=None) as model:
+        if family.form == "partial_credit":
+            model.register_data_var(steps.number_of_step)
+        values = {}
+        for name, parameter in parameters.items():
+            values[name] = _variable(model, name, spec.priors.get(name, parameter.prior), dims_of(parameter.dims))
+        inputs = {name: values.pop(name) for name in added if name in values}
+        if isinstance(family, Compensatory):
+            arrays = {name: data[f"own_{name}"] for name in family.arrays()}
+            inputs["slopes"], inputs["intercepts"] = family.coefficients(**values, **arrays)
+            for name, dims in ("slopes", ("item", "dim")), ("intercepts", ("item_step",)):
+                if name not in values:
+                    inputs[name] = pm.Deterministic(name, inputs[name], dims=dims_of(dims))
+                elif values[name] is not inputs[name]:
+                    raise DataError(f"{family.name} changes {name!r} in coefficients(); rename the parameter.")
+        else:
+            inputs["probabilities"] = family.category_probabilities(theta, steps, **values)
+    falling = [values[name] for name, parameter in own.items() if parameter.falling and values[name] in model.free_RVs]
+    return Graph(model, list(data.values()), steps, values, inputs, falling)
+
+
+def _variable(model: pm.Model, name: str, prior: Any, dims: tuple[str, ...]) -> Any:
+    if isinstance(prior, pt.TensorVariable) and prior.owner:
+        sized = change_dist_size(prior, tuple(model.dim_lengths[dim] for dim in dims))
+        return model.register_rv(sized, name, dims=dims)
+    if prior is None:
+        raise DataError(
+            f"This needs your prior for {name!r}, which a saved file doesn't hold. Pass priors= to mb.load."
+        )
+    if not callable(prior):
+        raise DataError(f"The prior of {name!r} must be like pm.Normal.dist(0, 1), or a function (name, dims).")
+    return prior(name, dims)

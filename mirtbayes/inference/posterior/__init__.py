@@ -1,0 +1,1 @@
+"""Posteriors of the items and of the persons."""
