@@ -5,8 +5,6 @@ import pytest
 import reference
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from mirtbayes.likelihood.integration import abilities
-from mirtbayes.likelihood.tables import node_abilities
 from support import answers, items
 
 import mirtbayes as mb

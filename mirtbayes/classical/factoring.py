@@ -12,7 +12,7 @@ from scipy import linalg, optimize, special
 from mirtbayes.classical import asymptotics
 from mirtbayes.classical.polychoric import Polychorics, normal_density
 from mirtbayes.classical.rotation import n_slopes, principal_axes
-from mirtbayes.classical.solution import Solution, rotated_solution
+from mirtbayes.classical.solution import Solution, Unrotated, rotated_solution
 from mirtbayes.data.errors import DataError, listed, require_choice
 from mirtbayes.families.curves import NORMAL_METRIC
 
@@ -76,7 +76,7 @@ class FactorAnalysis:
         """
         scale = NORMAL_METRIC / np.sqrt(1 - self.communalities)
         slopes, intercepts = self.loadings.mul(scale, axis=0).to_numpy(), -self.thresholds.mul(scale, axis=0).to_numpy()
-        return rotated_solution(list(self.loadings.index), slopes, intercepts, None, method, target)
+        return rotated_solution(list(self.loadings.index), Unrotated(slopes, intercepts), None, method, target)
 
     def __repr__(self) -> str:
         figures = ", ".join(f"{name} {value:.5g}" for name, value in self.statistics.items())

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from mirtbayes.classical.rotation import find_rotation, follow_rotation, to_loadings
+from mirtbayes.classical.rotation import find_rotation, follow_rotation
 from mirtbayes.data.errors import require_choice
 from mirtbayes.data.labelled import Arrays, dataset
 from mirtbayes.families.curves import NORMAL_METRIC
@@ -17,12 +17,32 @@ from mirtbayes.families.curves import NORMAL_METRIC
 METRICS = {"logistic": 1.0, "normal": NORMAL_METRIC}
 
 
-def _describe(
-    slopes: np.ndarray, intercepts: np.ndarray, rotation: np.ndarray, metric: str, cumulative: bool
-) -> Arrays:
+@dataclass(frozen=True)
+class Unrotated:
+    """Items for uncorrelated abilities, in the logistic metric. Aligned draws have the leading axes [chain, draw]."""
+
+    slopes: np.ndarray
+    intercepts: np.ndarray  # [item], or [item, step] padded with NaN
+    testlet_slopes: np.ndarray | None = None
+
+    @property
+    def scale(self) -> np.ndarray:
+        """[item, 1]: the SD of the variable that underlies the answers."""
+        variance = NORMAL_METRIC**2 + (self.slopes**2).sum(axis=-1)
+        if self.testlet_slopes is not None:
+            variance += self.testlet_slopes**2
+        return np.sqrt(variance)[..., None]
+
+    @property
+    def loadings(self) -> np.ndarray:
+        return self.slopes / self.scale
+
+
+def _describe(items: Unrotated, rotation: np.ndarray, metric: str, cumulative: bool) -> Arrays:
     """For one solution, or with leading axes of draws."""
+    slopes, intercepts, scale = items.slopes, items.intercepts, items.scale
     length = np.linalg.norm(slopes, axis=-1, keepdims=True)
-    scale, safe_length = np.hypot(NORMAL_METRIC, length), np.where(length > 0, length, np.nan)
+    safe_length = np.where(length > 0, length, np.nan)
     pattern = slopes @ np.linalg.inv(rotation)
     has_steps = intercepts.ndim == slopes.ndim
     intercepts = intercepts if has_steps else intercepts[..., None]
@@ -31,7 +51,7 @@ def _describe(
     def by_step(array: np.ndarray) -> tuple[tuple[str, ...], np.ndarray]:
         return (("item", "step"), array) if has_steps else (("item",), array[..., 0])
 
-    return {
+    described: dict[str, tuple[tuple[str, ...], np.ndarray]] = {
         "loadings": (("item", "dim"), pattern / scale),
         "slopes": (("item", "dim"), pattern / METRICS[metric]),
         "direction_cosines": (("item", "dim"), slopes @ rotation.mT / safe_length),
@@ -42,14 +62,17 @@ def _describe(
         "mdiff": by_step(-step_intercepts / safe_length),
         "correlation": (("dim", "other_dim"), rotation @ rotation.mT),
     }
+    if items.testlet_slopes is not None:
+        described["testlet_slopes"] = ("item",), items.testlet_slopes / METRICS[metric]
+        described["testlet_loadings"] = ("item",), items.testlet_slopes / scale[..., 0]
+    return described
 
 
 @dataclass(frozen=True)
 class Draws:
-    """Aligned draws [chain, draw, ...] and, where the family sets the axes, each draw's."""
+    """Aligned draws and, where the family sets the axes, each draw's."""
 
-    slopes: np.ndarray
-    intercepts: np.ndarray
+    items: Unrotated
     axes: np.ndarray | None = None
 
 
@@ -71,7 +94,7 @@ class Solution:
     correlation : xarray.DataArray
         [dim, other_dim]: the factors' correlations.
     estimates : xarray.Dataset
-        All of these together.
+        All of these together and, for a fit with testlets, ``testlet_slopes`` and ``testlet_loadings``.
     posterior : xarray.Dataset or None
         The same for every draw, if the fit has draws.
     method, metric : str
@@ -88,8 +111,7 @@ class Solution:
     rotation: np.ndarray
     _items: Sequence[str]
     _factors: Sequence[Any]
-    _slopes: np.ndarray  # for uncorrelated abilities
-    _intercepts: np.ndarray
+    _estimate: Unrotated
     _draws: Draws | None
     cumulative: bool = False
 
@@ -98,18 +120,18 @@ class Solution:
 
     @cached_property
     def estimates(self) -> xr.Dataset:
-        described = _describe(self._slopes, self._intercepts, self.rotation, self.metric, self.cumulative)
+        described = _describe(self._estimate, self.rotation, self.metric, self.cumulative)
         return dataset(described, self._labels)
 
     @cached_property
     def posterior(self) -> xr.Dataset | None:
         if (draws := self._draws) is None:
             return None
-        n_chains, n_draws = draws.slopes.shape[:2]
+        n_chains, n_draws = draws.items.slopes.shape[:2]
         axes = np.broadcast_to(
             self.rotation if draws.axes is None else draws.axes, (n_chains, n_draws, *self.rotation.shape)
         )
-        described = _describe(draws.slopes, draws.intercepts, axes, self.metric, self.cumulative)
+        described = _describe(draws.items, axes, self.metric, self.cumulative)
         return dataset(
             {name: (("chain", "draw", *dims), array) for name, (dims, array) in described.items()},
             self._labels | {"chain": np.arange(n_chains), "draw": np.arange(n_draws)},
@@ -117,12 +139,12 @@ class Solution:
 
     @property
     def _labels(self) -> dict[str, Any]:
-        steps = np.arange(1, self._intercepts.shape[-1] + 1)
+        steps = np.arange(1, self._estimate.intercepts.shape[-1] + 1)
         return {"item": self._items, "dim": self._factors, "other_dim": self._factors, "step": steps}
 
     @property
     def loadings(self) -> xr.DataArray:
-        """The standardised pattern: slopes over √(1.702² + MDISC²)."""
+        """The standardised pattern: slopes over √(1.702² + MDISC² + any testlet slope²)."""
         return self.estimates["loadings"]
 
     @property
@@ -206,8 +228,7 @@ class Solution:
 
 def rotated_solution(
     items: Sequence[str],
-    slopes: np.ndarray,
-    intercepts: np.ndarray,
+    estimate: Unrotated,
     draws: Draws | None,
     method: str,
     target: Any = None,
@@ -215,14 +236,13 @@ def rotated_solution(
     *,
     cumulative: bool = False,
 ) -> Solution:
-    """`intercepts` is [item], or [item, step] padded with NaN."""
     if isinstance(target, pd.DataFrame) and set(items) <= set(target.index):
         target = target.loc[list(items)]
     target = None if target is None else np.asarray(target, float)
-    rotation = find_rotation(to_loadings(slopes), method, target)
+    rotation = find_rotation(estimate.loadings, method, target)
     if draws is not None:
-        stack = to_loadings(draws.slopes).reshape(-1, *slopes.shape)
-        axes = follow_rotation(stack, rotation, method, target).reshape(*draws.slopes.shape[:2], *rotation.shape)
-        draws = Draws(draws.slopes, draws.intercepts, axes)
+        stack = draws.items.loadings.reshape(-1, *estimate.slopes.shape)
+        axes = follow_rotation(stack, rotation, method, target).reshape(*draws.items.slopes.shape[:2], *rotation.shape)
+        draws = Draws(draws.items, axes)
     factors = range(1, len(rotation) + 1)
-    return Solution(method, metric, rotation, items, factors, slopes, intercepts, draws, cumulative)
+    return Solution(method, metric, rotation, items, factors, estimate, draws, cumulative)

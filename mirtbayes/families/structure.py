@@ -75,8 +75,8 @@ class Testlets:
 
     def slopes_by_item(self, free: np.ndarray) -> np.ndarray:
         """A pair's first item takes the size of the slope, so that a negative one makes the two disagree."""
-        slopes = np.append(free, 0.0)[self.path_of_item]
-        slopes[self._pair_leaders] = np.abs(slopes[self._pair_leaders])
+        slopes = np.concatenate([free, np.zeros((*free.shape[:-1], 1))], axis=-1)[..., self.path_of_item]
+        slopes[..., self._pair_leaders] = np.abs(slopes[..., self._pair_leaders])
         return slopes
 
     def gradient_by_path(self, free: np.ndarray, by_item: np.ndarray) -> np.ndarray:

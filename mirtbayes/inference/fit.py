@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from mirtbayes.classical.solution import Draws, Solution, rotated_solution
+from mirtbayes.classical.solution import Draws, Solution, Unrotated, rotated_solution
 from mirtbayes.data.errors import DataError
 from mirtbayes.data.labelled import dataset
 from mirtbayes.data.responses import Responses
@@ -88,12 +88,12 @@ class Fit:
 
     @property
     def slopes(self) -> xr.DataArray:
-        return self.labelled({"slopes": self._in_logistic_metric("slopes")})["slopes"]
+        return self.labelled({"slopes": self._in_logistic_metric(self.values, "slopes")})["slopes"]
 
     @property
     def intercepts(self) -> xr.DataArray:
         """[item] if every item has two categories. Otherwise [item, step], with NaN for the steps an item lacks."""
-        intercepts = self._by_item(self._in_logistic_metric("intercepts"))
+        intercepts = self._intercepts_by_item(self.values)
         labels = {"item": self.responses.items, "step": range(1, intercepts.shape[-1] + 1)}
         return dataset({"intercepts": (("item", "step")[: intercepts.ndim], intercepts)}, labels)["intercepts"]
 
@@ -139,20 +139,18 @@ class Fit:
         leaves a loading free) or ``"none"``. `metric` is ``"logistic"`` or ``"normal"``.
         """
         family, items = self.spec.family, self.responses.items
-        slopes, intercepts = self._in_logistic_metric("slopes"), self._by_item(self._in_logistic_metric("intercepts"))
-        cumulative, draws = family.form == "partial_credit", None
+        estimate, cumulative, draws = self._unrotated(self.values), family.form == "partial_credit", None
         if method != "none" and not family.rotatable and self.n_dims > 1:
             raise DataError(f"The {family.name} family fixes its own axes, so it can't be rotated. Use solution().")
         if "posterior" in self.groups:
-            stacks = (self._posterior[name].to_numpy() * family.slope_metric for name in ("slopes", "intercepts"))
+            stacked = self._unrotated({str(name): array.to_numpy() for name, array in self._posterior.items()})
             axes = [family.axes(values) for values in self._draw_values()]
-            shape = *self._posterior["slopes"].shape[:2], self.n_dims, self.n_dims
-            own_axes = None if axes[0] is None else np.reshape(np.array(axes), shape)
-            draws = Draws(next(stacks), self._by_item(next(stacks)), own_axes)
+            shape = *stacked.slopes.shape[:2], self.n_dims, self.n_dims
+            draws = Draws(stacked, None if axes[0] is None else np.reshape(np.array(axes), shape))
         if family.rotatable and method != "none":
-            return rotated_solution(items, slopes, intercepts, draws, method, target, metric, cumulative=cumulative)
+            return rotated_solution(items, estimate, draws, method, target, metric, cumulative=cumulative)
         factors = self.spec.coords(self.n_dims)["dim"]
-        return Solution("none", metric, self._own_axes, items, factors, slopes, intercepts, draws, cumulative)
+        return Solution("none", metric, self._own_axes, items, factors, estimate, draws, cumulative)
 
     def solution(self, metric: str = "logistic") -> Solution:
         """The items in the default axes: promax, or the family's own where it can't be rotated."""
@@ -224,14 +222,19 @@ class Fit:
             ]
         )
 
-    def _in_logistic_metric(self, name: str) -> np.ndarray:
-        if name not in self.values:
+    def _in_logistic_metric(self, values: Values, name: str) -> np.ndarray:
+        if name not in values:
             raise DataError(f"The {self.spec.family.name} family has no {name}. Its estimates are in fit.parameters.")
-        return self.values[name] * self.spec.family.slope_metric
+        return values[name] * self.spec.family.slope_metric
 
-    def _by_item(self, by_step: np.ndarray) -> np.ndarray:
-        cells = self.responses.cells
+    def _intercepts_by_item(self, values: Values) -> np.ndarray:
+        cells, by_step = self.responses.cells, self._in_logistic_metric(values, "intercepts")
         return by_step if cells.all_binary else cells.padded(by_step)
+
+    def _unrotated(self, values: Values) -> Unrotated:
+        testlets = self.spec.testlets
+        testlet_slopes = testlets.slopes_by_item(values["testlet_slopes"]) if testlets else None
+        return Unrotated(self._in_logistic_metric(values, "slopes"), self._intercepts_by_item(values), testlet_slopes)
 
     @property
     def _own_axes(self) -> np.ndarray:
