@@ -34,7 +34,7 @@ def _described(dataset: xr.Dataset, facts: dict[str, Any]) -> xr.Dataset:
     return dataset.assign_attrs(facts=json.dumps(facts, default=lambda number: number.item()))
 
 
-def save(saved: Assessment | Fit, path: Path) -> None:
+def save(saved: Assessment | Fit, path: Path) -> Path:
     """The chosen fit's ArviZ groups are at the top, and all else under ``mirtbayes``."""
     main = saved if isinstance(saved, Fit) else saved.fit
     nodes = {name: node.to_dataset() for name, node in main.idata.children.items()}
@@ -52,6 +52,7 @@ def save(saved: Assessment | Fit, path: Path) -> None:
         nodes |= {f"mirtbayes/checks/{k}": check.data for k, check in saved.checks.items()}
     with replacing(path) as temporary:
         xr.DataTree.from_dict(nodes).to_netcdf(temporary, engine="h5netcdf")
+    return path
 
 
 def _data_node(spec: Specification) -> xr.Dataset:

@@ -54,7 +54,7 @@ def test_a_home_that_cannot_be_written(tmp_path):
     (tmp_path / "file").touch()
     assert not compiled(
         start(
-            "import mirtbayes.api, pytensor.link.numba.cache; print(0.5)",
+            "import mirtbayes.api.fitting, pytensor.link.numba.cache; print(0.5)",
             HOME=str(tmp_path / "file"),
             PYTENSOR_FLAGS="",
         )

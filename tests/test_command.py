@@ -6,6 +6,7 @@ import sys
 import time
 from functools import partial
 
+import numpy as np
 import pytest
 from support import answers
 
@@ -74,3 +75,16 @@ def test_ctrl_c_stops_a_bootstrap_and_leaves_no_file(tmp_path):
         assert b"Traceback" not in process.communicate()[1]
     assert process.returncode == 130
     assert [path.name for path in tmp_path.iterdir()] == ["a.csv"]
+
+
+def test_the_family_and_a_guessing_for_each_item(tmp_path, capsys):
+    steps = [[0, np.nan]] * 4 + [[0.5, -0.5]] * 4
+    table = mb.simulate([1.5] * 8, steps, 1000, guessing=0.2, family="partial_credit")
+    table.to_csv(tmp_path / "a.csv", index=False)
+    options = "--ordered --family partial_credit --guessing estimate,Estimate,.2,0,0,0,0,0 --max-dims 1 --alpha .2"
+    assert main(["assess", str(tmp_path / "a.csv"), *options.split(), "--no-check", "--json"]) == 0
+    guessing = ["estimate", "estimate", 0.2, 0, 0, 0, 0, 0]
+    fit = mb.fit(mb.read_responses(table, ordered=True), guessing=guessing, family="partial_credit")
+    first = json.loads(capsys.readouterr().out)["table"][0]
+    assert first["loglik"] == pytest.approx(fit.loglik, abs=0.01)
+    assert first["n_params"] == 8 + 12 + 2

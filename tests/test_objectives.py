@@ -67,7 +67,7 @@ def test_other_packages_keep_numbas_own_cache():
     script = """
 from numba.core.caching import Cache
 before = dict(vars(Cache))
-import mirtbayes.api
+import mirtbayes.api.fitting
 print(before == dict(vars(Cache)))
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "True\n"

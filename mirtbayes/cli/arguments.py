@@ -7,16 +7,17 @@ import mirtbayes
 from mirtbayes.cli.reading_options import add_reading_options
 
 
-def _guessing(text: str) -> str | float | list[float]:
-    if text.lower() in ("auto", "estimate"):
-        return text.lower()
+def _guessing(text: str) -> str | float | list[str | float]:
+    if text.lower() == "auto":
+        return "auto"
+    parts = [part.strip().lower() for part in text.split(",")]
     try:
-        values = [float(part) for part in text.split(",")]
+        choices: list[str | float] = [part if part == "estimate" else float(part) for part in parts]
     except ValueError:
         raise argparse.ArgumentTypeError(
-            "give auto, estimate, a number, or a number for each item with commas between"
+            "give auto, estimate or a number; or estimate or a number for each item, with commas between"
         ) from None
-    return values[0] if len(values) == 1 else values
+    return choices[0] if len(choices) == 1 else choices
 
 
 class _Version(argparse.Action):
@@ -56,7 +57,18 @@ def _assess(command: argparse.ArgumentParser) -> None:
     add_reading_options(command)
 
     add = command.add_argument_group("deciding").add_argument
-    add("--guessing", type=_guessing, default="auto", help="auto (default), estimate, or a number")
+    add(
+        "--family",
+        choices=("logistic", "partial_credit"),
+        default="logistic",
+        help="for ordered items: logistic (default) is the graded model",
+    )
+    add(
+        "--guessing",
+        type=_guessing,
+        default="auto",
+        help="auto (default), estimate or a number; or one for each item, such as estimate,.25,0",
+    )
     add("--max-dims", type=int, default=5, metavar="K", help="the largest number tested (default: 5)")
     add("--alpha", type=float, default=0.01, help="the chance of keeping a dimension that isn't there (default: .01)")
     add("--bound", choices=("auto", "regression", "bootstrap"), default="auto")

@@ -17,7 +17,7 @@ from mirtbayes.data.outputs import writable
 from mirtbayes.data.spreadsheets import write_scored
 from mirtbayes.runtime.files import replacing
 
-_SETTINGS = ("max_dims", "guessing", "method", "bound", "alpha", "seed")
+_SETTINGS = ("max_dims", "family", "guessing", "method", "bound", "alpha", "seed")
 _WRITERS = {"save": "save", "report": "report", "scores": "write_scores", "parameters": "write_parameters"}
 
 

@@ -1,0 +1,1 @@
+"""The public functions and the result object: the one place that joins the layers."""

@@ -1,0 +1,109 @@
+"""How many dimensions a test has."""
+
+from typing import Any, Literal
+
+from mirtbayes.api.arguments import Data, FamilyChoice, Priors, Weights, as_responses, is_auto
+from mirtbayes.api.result import Result
+from mirtbayes.data.screening import screen
+from mirtbayes.dimensionality import assessment, splitting
+from mirtbayes.dimensionality.settings import Settings
+from mirtbayes.dimensionality.splitting import SplitSample
+from mirtbayes.inference.fitting import Method
+from mirtbayes.inference.model.guessing import GuessingChoice
+from mirtbayes.inference.model.specification import specify
+from mirtbayes.runtime.progress import progress_bar
+from mirtbayes.runtime.threads import quiet_blas
+
+
+def assess(
+    data: Data,
+    max_dims: int = 5,
+    guessing: GuessingChoice = "auto",
+    method: Method = "map",
+    bound: Literal["auto", "regression", "bootstrap"] = "auto",
+    alpha: float = 0.01,
+    seed: int = 0,
+    *,
+    family: FamilyChoice = "logistic",
+    priors: Priors = None,
+    weights: Weights = None,
+    check: bool | None = None,
+    progress: bool | None = None,
+) -> Result:
+    """Find how many dimensions a test has.
+
+    Parameters
+    ----------
+    data
+        `Responses`, or a table or file of 0, 1 and missing.
+    max_dims
+        The largest k tested. Testing k fits k + 1.
+    guessing
+        For the right-or-wrong items: ``"auto"`` lets the data choose between none and ``"estimate"``. Or a number;
+        or a list or a mapping by item, which may mix numbers and ``"estimate"``.
+    method
+        ``"map"`` or ``"advi"`` give the point estimates. ``"laplace"`` and ``"nuts"`` decide by the MAP, then
+        give the chosen model a posterior.
+    bound
+        Where RLR's lower bound comes from. ``"auto"`` takes the regression where it is calibrated, and otherwise
+        the bootstrap.
+    alpha
+        The chance of keeping a dimension that isn't there.
+    seed
+        For the bootstrap, the samplers and the checks.
+    family
+        ``"logistic"``, which for ordered items is the graded model; ``"partial_credit"``; or a `Family` whose
+        dimensions are nested.
+    priors
+        Priors to replace the family's own, such as ``{"slopes": pm.Normal.dist(0, 1)}``.
+    weights
+        As for `read_responses`.
+    check
+        Run posterior predictive checks. By default they run where they take about a second.
+    progress
+        Show progress on stderr. By default it shows in a terminal.
+
+    Returns
+    -------
+    Result
+        The verdict, the evidence for it, and each fitted model.
+
+    Examples
+    --------
+    >>> import mirtbayes as mb
+    >>> mb.assess(mb.example("lsat7")).verdict
+    'The test has one dimension. Report one total score.'
+    """
+    settings = Settings(max_dims, method, bound, alpha, seed, check)
+    spec = specify(screen(as_responses(data, weights)), guessing, family, priors)
+    with progress_bar("Assessing", progress, bar_format="{desc}: step {n}, {elapsed}{postfix}") as bar, quiet_blas():
+
+        def status(doing: str) -> None:
+            bar.set_postfix_str(doing, refresh=False)
+            bar.update()
+
+        return Result(**vars(assessment.assess(spec, is_auto(guessing), settings, status)))
+
+
+def split_sample(data: Data, parts: int = 5, seed: int = 0, **settings: Any) -> SplitSample:
+    """Assess random parts of the sample, and report how they agree.
+
+    Parameters
+    ----------
+    data
+        As for `assess`.
+    parts
+        How many parts of equal size to make.
+    seed
+        For the split, and for each assessment.
+    **settings
+        Any other arguments of `assess`.
+
+    Returns
+    -------
+    SplitSample
+        Each part's verdict in ``table``, and their ``agreement``.
+    """
+    settings = {"check": False, "seed": seed} | settings
+    responses = as_responses(data, settings.pop("weights", None))
+    return splitting.split_sample(responses, parts, seed, lambda part: assess(part, **settings))

@@ -1,0 +1,101 @@
+"""What `assess` returns."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from mirtbayes import storage
+from mirtbayes.api.arguments import FilePath
+from mirtbayes.data.outputs import writable
+from mirtbayes.dimensionality import indices, verdict
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result(indices.IndexedAssessment):
+    """What `assess` found. Printing it gives the verdict, then the evidence.
+
+    Attributes
+    ----------
+    n_dims, n_major, capped
+        The dimensions that the data show, those large enough to matter, and whether `n_dims` is a lower limit.
+    table, fits, checks
+        The evidence, the `Fit` and any predictive check, by number of dimensions.
+    """
+
+    @property
+    def verdict(self) -> str:
+        """The finding and the advice, in words."""
+        return f"{verdict.headline(self)} {verdict.advice(self)}"
+
+    def report(self, path: FilePath) -> Path:
+        """Write one self-contained HTML page.
+
+        Parameters
+        ----------
+        path
+            The file to write.
+
+        Returns
+        -------
+        pathlib.Path
+            The file written.
+        """
+        from mirtbayes.report import page
+
+        return page.write(self, writable(path, self.responses.sources))
+
+    def write_scores(self, path: FilePath) -> Path:
+        """Write each person's scores on the major dimensions as CSV.
+
+        Parameters
+        ----------
+        path
+            The file to write.
+
+        Returns
+        -------
+        pathlib.Path
+            The file written.
+        """
+        from mirtbayes.report import exports
+
+        return exports.write_scores(self.major_fit, writable(path, self.responses.sources))
+
+    def write_parameters(self, path: FilePath) -> Path:
+        """Write each item's parameters on the major dimensions as CSV.
+
+        Parameters
+        ----------
+        path
+            The file to write.
+
+        Returns
+        -------
+        pathlib.Path
+            The file written.
+        """
+        from mirtbayes.report import exports
+
+        return exports.write_parameters(self.major_fit, writable(path, self.responses.sources))
+
+    def save(self, path: FilePath) -> Path:
+        """Write a NetCDF file that `load` and ArviZ open, whole or not at all.
+
+        Parameters
+        ----------
+        path
+            The file to write.
+
+        Returns
+        -------
+        pathlib.Path
+            The file written.
+        """
+        return storage.save(self, writable(path, self.responses.sources))
+
+    def __repr__(self) -> str:
+        return verdict.as_text(self)
+
+    def _repr_html_(self) -> str:
+        from mirtbayes.report import page
+
+        return page.summary(self)
