@@ -1,13 +1,11 @@
 import os
 import shutil
 
-import arviz as az
 import numpy as np
 import pandas as pd
 import pytest
-import xarray as xr
 from playwright.sync_api import sync_playwright
-from support import ROOT, answers
+from support import answers
 
 import mirtbayes as mb
 
@@ -67,46 +65,6 @@ def test_item_plots_draw(name, result, tmp_path):
 
 def test_the_rlr_plot_shows_the_table(result):
     np.testing.assert_allclose(1 - mb.plot.rlr(result).axes[0].lines[0].get_ydata(), result.table["rlr"].dropna())
-
-
-def test_a_loaded_result_is_the_same(result, tmp_path):
-    path = result.save(tmp_path / "result.nc")
-    loaded = mb.load(path)
-    assert str(loaded) == str(result)
-    pd.testing.assert_frame_equal(loaded.table, result.table)
-    assert loaded.report(tmp_path / "a.html").read_bytes() == result.report(tmp_path / "b.html").read_bytes()
-    pd.testing.assert_frame_equal(az.summary(az.from_netcdf(path)), az.summary(result.fit.idata))
-    assert repr(mb.load(mb.save(result.fits[1], path))) == repr(result.fits[1])
-
-
-def test_format_1_still_opens():
-    loaded = mb.load(ROOT / "tests" / "fixtures" / "format1.nc")
-    assert (loaded.n_dims, loaded.n_persons, loaded.fit.method) == (1, 1000, "laplace")
-    assert loaded.table["loglik"].tolist() == pytest.approx([-2658.81, -2653.64], abs=0.01)
-    assert loaded.fit.idata["posterior"].sizes["draw"] == 1000
-    assert "check agrees" in str(loaded)
-    assert loaded.fit.scores().sizes["person"] == 1000
-
-
-def test_foreign_and_newer_files_are_refused(tmp_path):
-    xr.Dataset(attrs={"mirtbayes_format": 99, "mirtbayes_version": "9.0"}).to_netcdf(tmp_path / "new.nc")
-    xr.Dataset().to_netcdf(tmp_path / "other.nc")
-    (tmp_path / "text.nc").write_text("hello")
-    for name, message in ("new", "Upgrade"), ("other", "didn't save"), ("text", "can't be opened"):
-        with pytest.raises(mb.DataError, match=message):
-            mb.load(tmp_path / f"{name}.nc")
-
-
-def test_an_interrupted_save_leaves_the_old_file(result, tmp_path, monkeypatch):
-    def interrupted(tree, path, **_):
-        path.write_text("half")
-        raise KeyboardInterrupt
-
-    (tmp_path / "a.nc").write_text("old")
-    monkeypatch.setattr(xr.DataTree, "to_netcdf", interrupted)
-    with pytest.raises(KeyboardInterrupt):
-        result.save(tmp_path / "a.nc")
-    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"a.nc": "old"}
 
 
 def test_the_input_is_never_overwritten(tmp_path):

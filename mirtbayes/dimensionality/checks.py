@@ -13,7 +13,7 @@ from mirtbayes.data.errors import DataError, listed
 from mirtbayes.dimensionality.discrepancies import median_cuts, residual_measures, table_measures
 from mirtbayes.inference.fit import Fit
 from mirtbayes.inference.fitting import with_posterior
-from mirtbayes.inference.posterior.predictive import replicate
+from mirtbayes.inference.posterior.predictive import as_scores, expected_scores, replicate
 from mirtbayes.inference.posterior.samplers import SamplerSettings
 
 MOST_PERSONS = 20_000
@@ -79,21 +79,25 @@ def check(
             name: (array[pairs] if array.ndim == 2 else array).astype(np.float32) for name, array in measures.items()
         }
 
-    def measure(answers: np.ndarray, probabilities: np.ndarray) -> dict[str, np.ndarray]:
-        found = by_pair(residual_measures(answers, probabilities, weights))
+    def by_residuals(answers: np.ndarray, passing: np.ndarray) -> dict[str, np.ndarray]:
+        found = by_pair(residual_measures(answers, responses.cells.sum_steps(passing), weights))
         for name, function in own.items():
-            found[name] = np.asarray(function(np.where(answers >= 0, answers, np.nan), probabilities), float)
+            scores = as_scores(responses, answers).astype(float)
+            found[name] = np.asarray(function(scores, expected_scores(responses, passing)), float)
             if found[name].ndim or not np.isfinite(found[name]):
                 raise DataError(f"The discrepancy {name!r} must return one finite number. Missing answers are NaN.")
         return found
 
     cuts = median_cuts(responses)
-    observed_tables = by_pair(table_measures(values, weights, responses.cells, cuts))
 
-    def both(answers: np.ndarray, probabilities: np.ndarray) -> tuple[dict[str, np.ndarray], ...]:
-        return measure(values, probabilities) | observed_tables, measure(answers, probabilities) | by_pair(
-            table_measures(answers, weights, responses.cells, cuts)
-        )
+    def by_tables(answers: np.ndarray) -> dict[str, np.ndarray]:
+        return by_pair(table_measures(answers, weights, responses.cells, cuts))
+
+    observed_tables = by_tables(values)
+
+    def both(answers: np.ndarray, passing: np.ndarray) -> tuple[dict[str, np.ndarray], ...]:
+        real = by_residuals(values, passing) | observed_tables
+        return real, by_residuals(answers, passing) | by_tables(answers)
 
     draws = replicate(responses, fit.draws(n_draws), fit.rule(fit.level), seed, both)
     real, replicated = ({name: np.array([draw[name] for draw in side]) for name in side[0]} for side in zip(*draws))
@@ -104,8 +108,8 @@ def residual_correlations(fit: Fit) -> np.ndarray:
     """Q3 at the point estimate, averaged over draws of the abilities. NaN where there is no pair."""
     responses = fit.responses.sample(MOST_PERSONS, np.random.default_rng(0))
 
-    def q3(_: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
-        return residual_measures(responses.values, probabilities, responses.weights)["q3"]
+    def q3(_: np.ndarray, passing: np.ndarray) -> np.ndarray:
+        return residual_measures(responses.values, responses.cells.sum_steps(passing), responses.weights)["q3"]
 
     matrix = np.mean(replicate(responses, [fit.curves] * 8, fit.rule(fit.level), 0, q3), axis=0)
     return np.where((responses.seen_together > 1e-9) & ~np.eye(len(matrix), dtype=bool), matrix, np.nan)

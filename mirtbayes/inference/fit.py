@@ -111,9 +111,8 @@ class Fit:
     def idata(self) -> xr.DataTree:
         """For ArviZ. A MAP's posterior is one draw."""
         point = self.parameters.expand_dims(chain=[0], draw=[0])
-        observed = xr.Dataset(
-            {"responses": (("person", "item"), predictive.as_observed(self._persons.values))}, self._person_coords
-        )
+        answers = predictive.as_scores(self._persons, self._persons.values)
+        observed = xr.Dataset({"responses": (("person", "item"), answers)}, self._person_coords)
         return xr.DataTree.from_dict({"posterior": point, "observed_data": observed} | self.groups)
 
     def add_log_likelihood(self) -> Self:

@@ -35,7 +35,10 @@ def log_likelihoods(responses: Responses, draws: Sequence[Curves], rule: Rule) -
 def replicate[T](
     responses: Responses, draws: Sequence[Curves], rule: Rule, seed: int, use: Callable[[np.ndarray, np.ndarray], T]
 ) -> list[T]:
-    """`use(replicated answers, expected ones)` at each draw, with abilities drawn from each person's posterior."""
+    """What `use` returns at each draw, with abilities drawn from each person's posterior.
+
+    It gets the replicated categories [person, item], and the chances of passing each step [person, step].
+    """
     patterns = encode(responses.values, responses.weights, responses.cells, draws[0].structure.testlets.positions)
     unseen = ~responses.observed
 
@@ -47,7 +50,7 @@ def replicate[T](
         passing = curves.passing(theta)
         answers = curves.draw_categories(passing, rng)
         answers[unseen] = MISSING
-        return use(answers, curves.cells.sum_steps(passing))
+        return use(answers, passing)
 
     tasks = list(zip(draws, np.random.default_rng(seed).spawn(len(draws))))
     with quiet_blas():
@@ -71,9 +74,25 @@ def _testlet_draws(curves: LinearCurves, values: np.ndarray, theta: np.ndarray, 
 
 def replicated_answers(responses: Responses, draws: Sequence[Curves], rule: Rule, seed: int) -> np.ndarray:
     _require_room("Replicated answers at each draw", 5 * len(draws) * responses.values.size)
-    return as_observed(np.array(replicate(responses, draws, rule, seed, lambda answers, _: answers)))
+    return np.array(replicate(responses, draws, rule, seed, lambda answers, _: as_scores(responses, answers)))
 
 
-def as_observed(values: np.ndarray) -> np.ndarray:
-    """As ArviZ wants answers: integers, or floats with NaN where any is missing."""
-    return values if values.min() >= 0 else np.where(values >= 0, values, np.float32(np.nan))
+def as_scores(responses: Responses, categories: np.ndarray) -> np.ndarray:
+    """[person, item], as ArviZ wants answers: integers, or floats with NaN where any is missing."""
+    scores = _compact(responses.score_of_cell)[responses.cells.offsets[:-1] + categories]
+    return scores if categories.min() >= 0 else np.where(categories >= 0, scores, np.float32(np.nan))
+
+
+def expected_scores(responses: Responses, passing: np.ndarray) -> np.ndarray:
+    """[person, item], from the chances of passing each step."""
+    cells, scores = responses.cells, responses.score_of_cell
+    rises = scores[cells.cell_above_step] - scores[cells.cell_above_step - 1]
+    return scores[cells.offsets[:-1]] + cells.sum_steps(passing * rises)
+
+
+def _compact(scores: np.ndarray) -> np.ndarray:
+    """In the smallest type that holds them exactly, since there is a table of answers for every draw."""
+    for dtype in np.int8, np.int16, np.float32:
+        if (scores.astype(dtype) == scores).all():
+            return scores.astype(dtype)
+    return scores
