@@ -7,8 +7,7 @@ from typing import Self
 import numpy as np
 
 from mirtbayes.data.errors import DataError, listed, require_choice
-from mirtbayes.data.responses import MISSING, Responses
-from mirtbayes.families.curves import LINKS, linear_curves
+from mirtbayes.families.curves import LINKS, Form
 from mirtbayes.families.simulation import correlation_root
 
 # Each has mean 0 and variance 1. The gamma's skewness is 1; the modes are 3.5 of their SDs apart.
@@ -18,7 +17,19 @@ ABILITIES = {
     "skewed_left": lambda rng, shape: (4 - rng.gamma(4, size=shape)) / 2,
     "bimodal": lambda rng, shape: rng.choice([-1, 1], shape) * 0.75**0.5 + 0.5 * rng.standard_normal(shape),
 }
-TASKS = ("assess", "indices", "null", "agreement")
+_CHOICES = {
+    "link": LINKS,
+    "ability": ABILITIES,
+    "task": ("assess", "indices", "null", "agreement", "cutting", "advice"),
+    "thresholds": ("symmetric", "skewed"),
+    "form": ("graded", "partial_credit"),
+    "family": ("logistic", "partial_credit"),
+    "item_order": ("neighbours", "interleaved"),
+    "model_testlets": ("auto", "declared", "none"),
+    "unreached": ("wrong", "guessed"),
+}
+_SHARES = ("guessing", "missing", "binary_share", "anchor_share", "speeded", "speeded_part", "blank_sheets")
+_MOST_CATEGORIES = 11
 
 
 @dataclass(frozen=True)
@@ -45,6 +56,24 @@ class Cell:
     model_guessing: str = "auto"
     alpha: float = 0.01
     fit_dims: int = 0
+    categories: int = 2
+    binary_share: float = 0.0
+    thresholds: str = "symmetric"
+    form: Form = "graded"
+    family: str = "logistic"
+    item_order: str = "neighbours"
+    testlets: str = ""
+    testlet_sd: float = 1.0
+    model_testlets: str = "auto"
+    blocks: int = 1
+    blocks_seen: int = 2
+    anchor_share: float = 0.0
+    weight_sd: float = 0.0
+    weight_correlation: float = 0.0
+    speeded: float = 0.0
+    speeded_part: float = 0.25
+    unreached: str = "wrong"
+    blank_sheets: float = 0.0
 
     @classmethod
     def from_row(cls, row: Mapping[str, str]) -> Self:
@@ -64,12 +93,22 @@ class Cell:
         return cell
 
     def _check(self) -> None:
-        for name, choices in ("link", LINKS), ("ability", ABILITIES), ("task", TASKS):
+        for name, choices in _CHOICES.items():
             require_choice(name, getattr(self, name), choices)
-        if min(self.n_items, self.n_persons, self.n_dims, self.copies) < 1:
-            raise DataError("n_items, n_persons, n_dims and copies must be at least 1.")
-        if not (0 <= self.guessing < 1 and 0 <= self.missing < 1):
-            raise DataError("guessing and missing must be at least 0 and below 1.")
+        if min(self.n_items, self.n_persons, self.n_dims, self.copies, self.blocks, self.blocks_seen) < 1:
+            raise DataError("n_items, n_persons, n_dims, copies, blocks and blocks_seen must be at least 1.")
+        if wrong := [name for name in _SHARES if not 0 <= getattr(self, name) < 1]:
+            raise DataError(f"{listed(wrong)} must be at least 0 and below 1.")
+        if not 2 <= self.categories <= _MOST_CATEGORIES:
+            raise DataError(f"categories must be from 2 to {_MOST_CATEGORIES}.")
+        if (self.form, self.link) == ("partial_credit", "probit"):
+            raise DataError("The partial credit model has no probit form. Set link to logit.")
+        if min(self.testlet_sizes, default=2) < 2 or sum(self.testlet_sizes) > self.n_items:
+            raise DataError("testlets must give sizes of 2 or more, as 2:2:4, which add up to at most n_items.")
+        if self.blocks > self.n_items:
+            raise DataError("There can't be more blocks than items.")
+        if not (self.weight_sd >= 0 and abs(self.weight_correlation) <= 1):
+            raise DataError("weight_sd must be at least 0, and weight_correlation from -1 to 1.")
         if len(self.sizes) != self.n_dims or sum(self.sizes) * self.copies != self.n_items:
             raise DataError("structure must give n_dims numbers which, times copies, add up to n_items.")
         self.root()
@@ -80,6 +119,10 @@ class Cell:
             return [int(size) for size in self.structure.split(":")]
         return np.bincount(np.arange(self.n_items // self.copies) % self.n_dims).tolist()
 
+    @property
+    def testlet_sizes(self) -> list[int]:
+        return [int(size) for size in self.testlets.split(":") if size]
+
     def root(self) -> np.ndarray:
         upper = np.zeros((self.n_dims, self.n_dims))
         upper[np.triu_indices(self.n_dims, 1)] = [float(value) for value in self.correlation.split()]
@@ -88,21 +131,3 @@ class Cell:
     @property
     def true_dims(self) -> int:
         return int(np.linalg.matrix_rank(self.root(), tol=1e-5))
-
-    def generate(self, rng: np.random.Generator) -> tuple[Responses, np.ndarray, np.ndarray]:
-        """New items and persons: the answers, the slopes and the intercepts."""
-        own = np.repeat(np.eye(self.n_dims), self.sizes, axis=0)
-        main = rng.normal(self.slope, self.slope_sd, (len(own), 1))
-        slopes = main * (own + (1 - own) * rng.uniform(0, self.cross_slopes, own.shape))
-        if self.difficulty_range:
-            intercepts = np.linalg.norm(slopes, axis=1) * self.difficulty_range * rng.uniform(-1, 1, len(own))
-        else:
-            intercepts = rng.normal(0, self.intercept_sd, len(own))
-        slopes, intercepts = np.tile(slopes, (self.copies, 1)), np.tile(intercepts, self.copies)
-        abilities = ABILITIES[self.ability](rng, (self.n_persons, self.n_dims)) @ self.root()
-        values = linear_curves(slopes, intercepts, np.full(self.n_items, self.guessing), self.link).answer(
-            abilities, rng
-        )
-        if self.missing:
-            values[rng.random(values.shape) < self.missing] = MISSING
-        return Responses.of(values), slopes, intercepts

@@ -6,13 +6,12 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from mirtbayes.data.errors import DataError, listed
 from mirtbayes.data.sources import from_file, is_path
 from mirtbayes.data.tokens import label
-from mirtbayes.families.curves import NORMAL_METRIC
+from mirtbayes.studies import null_designs
 from mirtbayes.studies.cell import ABILITIES, Cell
 
 _KAO2_CORRELATIONS = ("1 .7 .7", "1 .4 .4", "1 0 0", ".5 .6 .4", ".5 .2 .3", "0 0 0")
@@ -80,47 +79,6 @@ def robustness() -> list[Cell]:
     ]
 
 
-def _space_filling(n_cells: int, seed: int, task: str, items: tuple[int, int], persons: tuple[int, int]) -> list[Cell]:
-    from scipy.stats import qmc
-
-    def between(low: float, high: float, share: float) -> int:
-        return round(low * (high / low) ** share)
-
-    cells = []
-    for u in qmc.Halton(11, rng=np.random.default_rng(seed)).random(n_cells).tolist():
-        n_dims = 1 + int(np.searchsorted([0.34, 0.6, 0.78, 0.9], u[0]))
-        n_items = between(max(items[0], 3 * n_dims + 2), items[1], u[1])
-        # The null hardly depends on N, while the cost does: long tests in many dimensions get fewer persons.
-        affordable = max(3 * persons[0], 1000 * persons[0] * 20 / n_items / 2.4 ** (n_dims - 1))
-        link = "probit" if u[3] < 0.5 else "logit"
-        metric = NORMAL_METRIC if link == "probit" else 1
-        slope = (0.35 + 2.65 * u[4] ** 1.3) / metric
-        model = ("0", "fixed", "estimate")[int(3 * u[5])]
-        guessing = {"0": 0, "fixed": 0.1 + 0.25 * u[6], "estimate": 0.35 * u[6]}[model]
-        cell = Cell(
-            n_items=n_items,
-            n_persons=between(persons[0], min(persons[1], affordable), u[2]),
-            n_dims=n_dims,
-            correlation=f"{0.7 * u[7]:.2f}",
-            link=link,
-            slope=round(slope, 3),
-            slope_sd=round(0.35 * slope * u[8], 3),
-            cross_slopes=0.15,
-            intercept_sd=round(2.2 * u[9] / metric, 3),
-            guessing=round(guessing, 3),
-            missing=round(max(0.0, 1.2 * u[10] - 0.7), 3),
-            task=task,
-            model_guessing=f"{guessing:.3f}" if model == "fixed" else model,
-            alpha=0.05,
-        )
-        cells.append(cell)
-    return cells
-
-
-def _large() -> list[Cell]:
-    return [cell for cell in _space_filling(160, 4, "null", (10, 60), (20_000, 100_000)) if cell.n_dims < 4]
-
-
 CROSSED: dict[str, Callable[[], list[Cell]]] = {
     "kao1": kao1,
     "kao2": kao2,
@@ -129,11 +87,13 @@ CROSSED: dict[str, Callable[[], list[Cell]]] = {
     "robustness": robustness,
 }
 SPACE_FILLING: dict[str, Callable[[], list[Cell]]] = {
-    "calibration": lambda: _space_filling(4000, 1, "null", (5, 200), (200, 20_000)),
-    "validation": lambda: _space_filling(1000, 2, "null", (5, 200), (200, 20_000)),
-    "agreement": lambda: _space_filling(100, 3, "agreement", (8, 30), (200, 1000)),
-    "large": _large,
-    "large_verdicts": lambda: [replace(cell, task="assess") for cell in _large()],
+    "calibration": lambda: null_designs.right_or_wrong(4000, 1, "null", (5, 200), (200, 20_000)),
+    "validation": lambda: null_designs.right_or_wrong(1000, 2, "null", (5, 200), (200, 20_000)),
+    "wide_calibration": lambda: null_designs.wide(1600, 5),
+    "wide_validation": lambda: null_designs.wide(600, 6),
+    "agreement": lambda: null_designs.right_or_wrong(100, 3, "agreement", (8, 30), (200, 1000)),
+    "large": null_designs.large,
+    "large_verdicts": lambda: [replace(cell, task="assess") for cell in null_designs.large()],
 }
 
 

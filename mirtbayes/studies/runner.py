@@ -23,9 +23,16 @@ type Row = dict[str, Any]
 _ROW_START = b'{"key": '
 
 
+def _naming_columns(cell: Cell) -> Row:
+    """Columns after `fit_dims` count only where they are set, so that adding one changes no saved key or seed."""
+    columns = asdict(cell)
+    later = list(columns)[list(columns).index("fit_dims") + 1 :]
+    return {name: value for name, value in columns.items() if name not in later or value != getattr(Cell, name)}
+
+
 def _key(cell: Cell, replication: int, seed: int) -> str:
     """Names a replication and seeds it, so neither depends on the rest of the design."""
-    return hashlib.sha256(json.dumps([asdict(cell), replication, seed]).encode()).hexdigest()[:24]
+    return hashlib.sha256(json.dumps([_naming_columns(cell), replication, seed]).encode()).hexdigest()[:24]
 
 
 def replicate(cell: Cell, replication: int, seed: int) -> Row:
@@ -69,7 +76,8 @@ def run(
                 file.flush()
                 bar.update()
     rows, _ = read_rows(path)
-    return pd.DataFrame([rows[key] for key in jobs])
+    # A saved row may lack columns that designs have gained since.
+    return pd.DataFrame([{"key": key} | asdict(cell) | rows[key] for key, (cell, _, _) in jobs.items()])
 
 
 def _on_processes(jobs: list[tuple[Cell, int, int]], workers: int) -> Iterator[Row]:

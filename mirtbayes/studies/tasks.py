@@ -19,6 +19,7 @@ from mirtbayes.inference.mode.ladder import Ladder
 from mirtbayes.inference.model.objective import linear_curves_at
 from mirtbayes.inference.model.specification import Specification, specify
 from mirtbayes.studies.cell import Cell
+from mirtbayes.studies.samples import draw_sample
 
 YEH_INDICES = {
     "variance": "Proportion of variance",
@@ -29,9 +30,11 @@ YEH_INDICES = {
 
 
 def perform(cell: Cell, rng: np.random.Generator) -> dict[str, Any]:
-    generated, slopes, intercepts = cell.generate(rng)
+    sample = draw_sample(cell, rng)
+    generated, slopes, intercepts = sample.responses, sample.items.curves.slopes, sample.items.curves.intercepts
     model = cell.model_guessing
-    spec = specify(screen(generated), model if model.isalpha() else float(model))
+    declared = sample.items.testlets if cell.model_testlets == "declared" else {}
+    spec = specify(screen(generated), model if model.isalpha() else float(model), cell.family, testlets=declared)
     if cell.task == "null":
         return _null_gain(spec, cell.true_dims)
     settings = Settings(alpha=cell.alpha, seed=int(rng.integers(2**31)), check=False)

@@ -1,0 +1,164 @@
+"""Designs that fill a space of tests evenly, one sample a cell, for calibrating the regression bound."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mirtbayes.families.curves import NORMAL_METRIC
+from mirtbayes.studies.cell import Cell
+
+_SHARE_UP_TO_DIMS = (0.44, 0.68, 0.81, 0.885, 0.925, 0.952, 0.972, 0.987)  # 1 to 8; the rest have 9
+
+
+def _halton(n_cells: int, n_axes: int, seed: int) -> list[list[float]]:
+    from scipy.stats import qmc
+
+    return qmc.Halton(n_axes, rng=np.random.default_rng(seed)).random(n_cells).tolist()
+
+
+def _between(low: float, high: float, share: float) -> int:
+    """On a log scale."""
+    return round(low * (high / low) ** share)
+
+
+def right_or_wrong(n_cells: int, seed: int, task: str, items: tuple[int, int], persons: tuple[int, int]) -> list[Cell]:
+    """Complete or randomly incomplete tests without testlets or weights, in up to five dimensions."""
+    cells = []
+    for u in _halton(n_cells, 11, seed):
+        n_dims = 1 + int(np.searchsorted([0.34, 0.6, 0.78, 0.9], u[0]))
+        n_items = _between(max(items[0], 3 * n_dims + 2), items[1], u[1])
+        # The null hardly depends on N, while the cost does: long tests in many dimensions get fewer persons.
+        affordable = max(3 * persons[0], 1000 * persons[0] * 20 / n_items / 2.4 ** (n_dims - 1))
+        link = "probit" if u[3] < 0.5 else "logit"
+        metric = NORMAL_METRIC if link == "probit" else 1
+        slope = (0.35 + 2.65 * u[4] ** 1.3) / metric
+        model = ("0", "fixed", "estimate")[int(3 * u[5])]
+        guessing = {"0": 0, "fixed": 0.1 + 0.25 * u[6], "estimate": 0.35 * u[6]}[model]
+        cell = Cell(
+            n_items=n_items,
+            n_persons=_between(persons[0], min(persons[1], affordable), u[2]),
+            n_dims=n_dims,
+            correlation=f"{0.7 * u[7]:.2f}",
+            link=link,
+            slope=round(slope, 3),
+            slope_sd=round(0.35 * slope * u[8], 3),
+            cross_slopes=0.15,
+            intercept_sd=round(2.2 * u[9] / metric, 3),
+            guessing=round(guessing, 3),
+            missing=round(max(0.0, 1.2 * u[10] - 0.7), 3),
+            task=task,
+            model_guessing=f"{guessing:.3f}" if model == "fixed" else model,
+            alpha=0.05,
+        )
+        cells.append(cell)
+    return cells
+
+
+def large() -> list[Cell]:
+    return [cell for cell in right_or_wrong(160, 4, "null", (10, 60), (20_000, 100_000)) if cell.n_dims < 4]
+
+
+def wide(n_cells: int, seed: int) -> list[Cell]:
+    """Ordered items, testlets, booklets and weights, alone and together, in up to nine dimensions."""
+    cells = []
+    for number, (dims, items, persons, *kinds) in enumerate(_halton(n_cells, 7, seed)):
+        rng = np.random.default_rng([seed, number])
+        n_dims = 1 + int(np.searchsorted(_SHARE_UP_TO_DIMS, dims))
+        cell = _plain_test(n_dims, _between(3 * n_dims + 2, _most_items(n_dims), items**1.3), rng)
+        if kinds[0] < 0.55:
+            cell = _with_ordered_items(cell, rng)
+        if kinds[1] < 0.3 and cell.n_items >= 10 * n_dims + 5:
+            cell = _with_booklets(cell, rng)
+        if kinds[2] < (0.42 if n_dims < 5 else 0.22) and cell.n_items >= 3 * n_dims + 4:
+            cell = _with_testlets(cell, rng)
+        if kinds[3] < 0.22:
+            cell = replace(cell, weight_sd=_uniform(0.1, 1.1, rng), weight_correlation=_uniform(-0.4, 0.4, rng))
+        cells.append(_with_persons(cell, persons))
+    return cells
+
+
+def _uniform(low: float, high: float, rng: np.random.Generator) -> float:
+    return round(rng.uniform(low, high), 3)
+
+
+def _most_items(n_dims: int) -> int:
+    return round(500 / n_dims**0.8)
+
+
+def _plain_test(n_dims: int, n_items: int, rng: np.random.Generator) -> Cell:
+    link = "probit" if rng.random() < 0.4 else "logit"
+    metric = NORMAL_METRIC if link == "probit" else 1
+    slope = (0.5 + 2.5 * rng.random() ** 1.3) / metric
+    cell = Cell(
+        n_items=n_items,
+        n_dims=n_dims,
+        correlation=str(_uniform(0, 0.7, rng)),
+        link=link,
+        slope=round(slope, 3),
+        slope_sd=_uniform(0, 0.35 * slope, rng),
+        cross_slopes=0.15,
+        intercept_sd=_uniform(0, 1.8 / metric, rng),
+        missing=max(0.0, _uniform(-0.9, 0.3, rng)),
+        task="null",
+        model_guessing="0",
+        alpha=0.05,
+        item_order="interleaved",
+    )
+    guessing, model = _uniform(0, 0.33, rng), rng.random()
+    if model < 0.3:
+        return replace(cell, guessing=guessing, model_guessing="estimate")
+    if model < 0.42:
+        return replace(cell, guessing=guessing, model_guessing=str(guessing))
+    return cell
+
+
+def _with_ordered_items(cell: Cell, rng: np.random.Generator) -> Cell:
+    cell = replace(
+        cell,
+        categories=_between(2.6, 11.4, rng.random() ** 1.3),
+        binary_share=max(0.0, _uniform(-1.1, 0.9, rng)),
+        thresholds="skewed" if rng.random() < 0.4 else "symmetric",
+        intercept_sd=round(0.7 * cell.intercept_sd, 3),
+    )
+    if not cell.binary_share:
+        cell = replace(cell, guessing=0.0, model_guessing="0")
+    if cell.link == "logit" and rng.random() < 0.45:
+        # A partial credit slope counts once for each step, so the same information takes a smaller one.
+        flatter = (cell.categories - 1) ** -0.35
+        cell = replace(cell, slope=round(cell.slope * flatter, 3), slope_sd=round(cell.slope_sd * flatter, 3))
+        cell = replace(cell, form="partial_credit", family="partial_credit")
+    if rng.random() < 0.15:  # no analyst knows the true family
+        cell = replace(cell, family="logistic" if cell.family == "partial_credit" else "partial_credit")
+    return cell
+
+
+def _with_booklets(cell: Cell, rng: np.random.Generator) -> Cell:
+    blocks_seen = int(rng.choice([2, 2, 2, 3, 4]))
+    fewest_items = 4 * cell.n_dims + 2  # in a booklet
+    most_blocks = min(8.5 * blocks_seen, blocks_seen * cell.n_items / fewest_items)
+    blocks = _between(blocks_seen + 1, most_blocks, rng.random() ** 0.5)
+    return replace(cell, blocks=blocks, blocks_seen=blocks_seen, anchor_share=max(0.0, _uniform(-0.9, 0.3, rng)))
+
+
+def _with_testlets(cell: Cell, rng: np.random.Generator) -> Cell:
+    longest = _between(2, np.clip(cell.n_items / 3, 2, 20), rng.random())
+    room = max(longest, cell.n_items * min(1, rng.uniform(0, 1.4)))
+    sizes = rng.integers(max(2, longest // 2), longest + 1, cell.n_items)
+    return replace(
+        cell,
+        testlets=":".join(map(str, sizes[sizes.cumsum() <= room])),
+        testlet_sd=_uniform(0.1, 1.3, rng),
+        model_testlets="declared",
+    )
+
+
+def _with_persons(cell: Cell, share: float) -> Cell:
+    """The null hardly depends on N, while the cost does: the costlier a test, the fewer persons it gets."""
+    is_plain = cell.categories == 2 and cell.blocks == 1 and not cell.testlets and not cell.weight_sd
+    if is_plain and cell.n_dims <= 5 and cell.n_items <= 200:  # from 200 persons, `right_or_wrong` has these
+        return replace(cell, n_persons=_between(70, 200, share))
+    seen = min(1, cell.blocks_seen / cell.blocks)
+    cost = cell.n_items * 2.4 ** (cell.n_dims - 1) * (4 if cell.testlets else 1)
+    fewest = 100 / seen
+    most = np.clip(600_000 / cost, 4 * fewest, 20_000)
+    return replace(cell, n_persons=_between(fewest, most, share))
