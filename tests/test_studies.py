@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 import time
+from dataclasses import asdict
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,8 @@ from support import shared
 import mirtbayes as mb
 from mirtbayes.dimensionality import regression
 from mirtbayes.studies import calibration, designs, runner
+from mirtbayes.studies.cell import Cell
+from mirtbayes.studies.summaries import Study
 
 DESIGN = pd.DataFrame({"n_items": [10, 12], "n_persons": 400, "n_dims": [1, 2], "correlation": 0.3})
 
@@ -148,3 +151,44 @@ def test_calibration_recovers_a_known_null():
     found = regression.location_and_spread(rows, model)
     assert np.abs((found[0] - location) / spread).mean() < 0.1
     assert model["quantiles"][model["alphas"].index(0.05)] == pytest.approx(1.645, abs=0.08)
+
+
+def test_rows_saved_without_the_later_columns_resume(alone, tmp_path):
+    later = list(alone.rows.loc[:, "categories":"blank_sheets"])
+    old = alone.rows.drop(columns=later).assign(seconds=-1.0).to_dict("records")
+    (tmp_path / "rows").write_text("".join(json.dumps(row) + "\n" for row in old))
+    resumed = mb.study(DESIGN, 3, tmp_path / "rows", workers=1)
+    assert (resumed.rows["seconds"] == -1).all()
+    pd.testing.assert_frame_equal(resumed.summary, alone.summary)
+
+
+@pytest.mark.parametrize("name", ["ordered", "advice", "wide_validation"])
+def test_built_in_cells_pass_the_checks_on_a_users_own(name):
+    for cell in designs.resolve(name)[1]:
+        assert Cell.from_row({column: str(value) for column, value in asdict(cell).items()}) == cell
+
+
+def test_cutting_loses_reliability(tmp_path):
+    design = {"n_items": [8], "n_persons": 500, "categories": 5, "intercept_sd": 0.3, "task": "cutting"}
+    study = mb.study(design, 2, tmp_path / "rows", workers=1)
+    summary = study.summary.iloc[0]
+    assert summary["right"] == summary["right_cut"] == 1
+    # Uncut, continuous responses with these slopes would give 8/9.
+    assert summary["reliability_cut"] + 0.05 < summary["reliability"] < 8 / 9
+    assert "100.0% after cutting" in repr(study)
+    assert mb.plot.study(study).axes[0].get_ylabel() == "Reliability of the scores"
+
+
+def test_advice_is_judged_against_the_population(tmp_path):
+    design = {"label": ["apart", "alike"], "correlation": [0.4, 0.88], "n_items": 16, "n_dims": 2, "task": "advice"}
+    study = mb.study(design | {"model_guessing": 0}, 1, tmp_path / "rows", workers=1)
+    outcomes = study.rows[["true_major", "found_major", "found", "by_rlr", "by_parallel"]]
+    assert outcomes.to_numpy().tolist() == [[2, 2, 2, 2, 2], [1, 1, 2, 1, 1]]
+    assert [label.get_text() for label in mb.plot.study(study).axes[0].get_yticklabels()] == ["apart", "alike"]
+
+    # A wrong answer counts only where the population's is clear, and an error counts as wrong.
+    rows = pd.concat([study.rows.head(1)] * 4, ignore_index=True)
+    rows = rows.assign(found_major=[2, 1, 1, np.nan], margin=[0.2, 0.2, 0.05, np.nan], error=[None] * 3 + ["Error"])
+    mixed = Study("mixed", rows)
+    assert mixed.summary.loc[0, ["right", "left_out", "failed"]].tolist() == [1 / 3, 1 / 4, 1]
+    assert "Number of scores right: 33.3% of 3 samples" in repr(mixed)

@@ -12,6 +12,7 @@ from mirtbayes.data.errors import DataError, listed
 from mirtbayes.data.sources import from_file, is_path
 from mirtbayes.data.tokens import label
 from mirtbayes.studies import null_designs
+from mirtbayes.studies.advice_design import advice
 from mirtbayes.studies.cell import ABILITIES, Cell
 
 _KAO2_CORRELATIONS = ("1 .7 .7", "1 .4 .4", "1 0 0", ".5 .6 .4", ".5 .2 .3", "0 0 0")
@@ -79,17 +80,49 @@ def robustness() -> list[Cell]:
     ]
 
 
+def ordered() -> list[Cell]:
+    """A fraction of the crossing. Each number of dimensions meets every kind of item, both shapes and every size."""
+    kinds: list[dict[str, Any]] = [
+        {"link": "logit", "slope": 1.5},
+        {"link": "probit", "slope": 0.9},
+        {"link": "logit", "slope": 1.3, "binary_share": 0.5},
+        {"link": "probit", "slope": 1.3},
+        {"link": "logit", "slope": 0.8, "form": "partial_credit", "family": "partial_credit"},
+        {"link": "probit", "slope": 0.9, "binary_share": 0.5},
+    ]
+    # Persons, items to a dimension and correlation. In the last, the dimensions are hard to tell apart.
+    sizes = [(2000, 10, ".5"), (1000, 8, ".6"), (600, 7, ".75")]
+    cells = []
+    for n_dims, (place, kind) in product((1, 2, 3, 4), enumerate(kinds)):
+        n_persons, n_items, correlation = sizes[(place + n_dims) % 3]
+        cell = Cell(
+            n_items=n_items * max(n_dims, 2),
+            n_persons=n_persons,
+            n_dims=n_dims,
+            correlation=correlation,
+            slope_sd=round(0.2 * kind["slope"], 2),
+            difficulty_range=0.8,
+            categories=3 + (place + 2 * n_dims) % 5,
+            thresholds=("symmetric", "skewed")[(place // 3 + n_dims) % 2],
+            task="cutting",
+        )
+        cells.append(replace(cell, **kind))
+    return cells
+
+
 CROSSED: dict[str, Callable[[], list[Cell]]] = {
     "kao1": kao1,
     "kao2": kao2,
     "yeh": yeh,
     "defaults": defaults,
     "robustness": robustness,
+    "ordered": ordered,
+    "advice": advice,
 }
 SPACE_FILLING: dict[str, Callable[[], list[Cell]]] = {
     "calibration": lambda: null_designs.right_or_wrong(4000, 1, "null", (5, 200), (200, 20_000)),
     "validation": lambda: null_designs.right_or_wrong(1000, 2, "null", (5, 200), (200, 20_000)),
-    "wide_calibration": lambda: null_designs.wide(1600, 5),
+    "wide_calibration": lambda: null_designs.wide(1400, 5),
     "wide_validation": lambda: null_designs.wide(600, 6),
     "agreement": lambda: null_designs.right_or_wrong(100, 3, "agreement", (8, 30), (200, 1000)),
     "large": null_designs.large,
@@ -104,7 +137,7 @@ def resolve(design: Any) -> tuple[str, list[Cell], int]:
             return design, designs[design](), replications
     if is_path(design) and not Path(design).is_file():
         raise DataError(
-            f"{str(design)!r} is neither a file nor one of the designs {listed([*CROSSED, *SPACE_FILLING], 12)}."
+            f"{str(design)!r} is neither a file nor one of the designs {listed([*CROSSED, *SPACE_FILLING], 20)}."
         )
     table = from_file(Path(design)).cells if is_path(design) else pd.DataFrame(design)
     rows = [

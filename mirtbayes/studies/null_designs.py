@@ -69,7 +69,7 @@ def wide(n_cells: int, seed: int) -> list[Cell]:
             cell = _with_ordered_items(cell, rng)
         if kinds[1] < 0.3 and cell.n_items >= 10 * n_dims + 5:
             cell = _with_booklets(cell, rng)
-        if kinds[2] < (0.42 if n_dims < 5 else 0.22) and cell.n_items >= 3 * n_dims + 4:
+        if kinds[2] < (0.42 if n_dims < 5 else 0.22) and _can_take_testlets(cell):
             cell = _with_testlets(cell, rng)
         if kinds[3] < 0.22:
             cell = replace(cell, weight_sd=_uniform(0.1, 1.1, rng), weight_correlation=_uniform(-0.4, 0.4, rng))
@@ -138,6 +138,12 @@ def _with_booklets(cell: Cell, rng: np.random.Generator) -> Cell:
     most_blocks = min(8.5 * blocks_seen, blocks_seen * cell.n_items / fewest_items)
     blocks = _between(blocks_seen + 1, most_blocks, rng.random() ** 0.5)
     return replace(cell, blocks=blocks, blocks_seen=blocks_seen, anchor_share=max(0.0, _uniform(-0.9, 0.3, rng)))
+
+
+def _can_take_testlets(cell: Cell) -> bool:
+    """Enough items to identify them, and not so much of everything that one sample takes many seconds."""
+    work = cell.n_items * cell.n_dims * np.sqrt(cell.categories - 1)
+    return cell.n_items >= 3 * cell.n_dims + 4 and work <= (500 if cell.blocks > 1 else 300)
 
 
 def _with_testlets(cell: Cell, rng: np.random.Generator) -> Cell:

@@ -53,7 +53,7 @@ def _unequally_sampled(cell: Cell, abilities: np.ndarray, rng: np.random.Generat
 
 
 def _unreached(cell: Cell, seen: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """[person, item]. Those who run out of time do so anywhere in the last part of their booklet, whatever their ability."""
+    """[person, item]. Time runs out anywhere in the last part of a booklet, whatever the person's ability."""
     share_done = seen.cumsum(axis=1) / seen.sum(axis=1, keepdims=True)
     stops = 1 - cell.speeded_part * rng.random(cell.n_persons)
     is_slow = rng.random(cell.n_persons) < cell.speeded

@@ -11,6 +11,7 @@ from mirtbayes.studies.cell import Cell
 from mirtbayes.studies.tasks import YEH_INDICES
 
 _PUBLISHED_KEYS = {"kao1": ["label", "n_persons"], "kao2": ["label"]}
+LEAST_MARGIN = 0.06  # a population whose answer turns on an added value this near 1.1 has no clear one
 _SIDES = ("uncorrected", "corrected")
 
 
@@ -29,6 +30,8 @@ class Study:
             return _false_rejections(self.rows[self.rows["error"].isna()])
         if task == {"agreement"}:
             return pd.crosstab(self.rows["found_by_regression"], self.rows["found_by_bootstrap"])
+        if task == {"advice"}:
+            return _advice_by_cell(self.rows)
         table = _by_cell(self.rows)
         if self.name in _PUBLISHED_KEYS:
             with files(__package__).joinpath(f"{self.name}_published.csv").open() as file:
@@ -46,8 +49,12 @@ class Study:
         line = f"Study {self.name}: {len(rows):,} replications, {self.n_failed} failed"
         if "found_by_bootstrap" in rows:
             line += f", the bounds agree in {(rows['found_by_bootstrap'] == rows['found_by_regression']).mean():.0%}"
+        elif "true_major" in rows and set(rows["task"]) == {"advice"}:
+            line += f".\n{_advice_in_words(rows)}"
         elif "found" in rows:
             line += f", dimensionality right in {(rows['found'] == rows['true_dims']).mean():.1%}"
+            if "found_cut" in rows:
+                line += f", and in {(rows['found_cut'] == rows['true_dims']).mean():.1%} after cutting"
         return f"{line}.\n{self.summary.round(4).to_string()}"
 
 
@@ -56,13 +63,15 @@ def _failed(rows: pd.DataFrame) -> pd.Series:
 
 
 def _by_cell(rows: pd.DataFrame) -> pd.DataFrame:
-    varying = [field.name for field in fields(Cell) if rows[field.name].nunique() > 1]
     outcomes = {"right": rows["found"] == rows["true_dims"], "bias": rows["found"] - rows["true_dims"]}
     outcomes |= {
         "too_many_major": rows["found_major"] > rows["true_dims"],
         "guessing_found": rows["found_guessing"] == "estimated",
     }
     outcomes |= {name: rows[name] for name in rows.filter(regex=r"^rlr[1-4]$|^rmsd_")}
+    if "found_cut" in rows:
+        outcomes["right_cut"] = (rows["found_cut"] == rows["true_dims"]).where(rows["task"] == "cutting")
+        outcomes |= {name: rows[name] for name in ("reliability", "reliability_cut")}
     # The evidence for the last true dimension, beside what it had to exceed.
     for name in "g2_diff", "g2_cut":
         outcomes[f"last_{name}"] = pd.Series(
@@ -73,15 +82,58 @@ def _by_cell(rows: pd.DataFrame) -> pd.DataFrame:
     outcomes |= {
         f"unconverged_{side}": ~rows[f"converged_{side}"].eq(True) for side in _SIDES if f"converged_{side}" in rows
     }
-    cells = (
-        pd.DataFrame(outcomes)
-        .astype(float)
-        .assign(failed=_failed(rows))
-        .groupby([rows[name] for name in [*varying, "true_dims"]], sort=False)
-    )
+    return _means_by_cell(pd.DataFrame(outcomes), rows, _varying(rows))
+
+
+def _varying(rows: pd.DataFrame) -> list[str]:
+    return [field.name for field in fields(Cell) if rows[field.name].nunique() > 1]
+
+
+def _means_by_cell(outcomes: pd.DataFrame, rows: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
+    keys = [rows[name] for name in [*columns, "true_dims"]]
+    cells = outcomes.astype(float).assign(failed=_failed(rows)).groupby(keys, sort=False)
     table = cells.mean().assign(failed=cells["failed"].sum(), replications=cells.size())
     errors = cells[[name for name in ("right", "rlr1") if name in table]].sem().add_suffix("_se")
-    return table.join(errors).dropna(axis=1, how="all").reset_index()
+    table = table.join(errors)
+    unmeasured = [name for name in table if table[name].isna().all() and name != "right"]
+    return table.drop(columns=unmeasured).reset_index()
+
+
+def _advice_outcomes(rows: pd.DataFrame) -> pd.DataFrame:
+    """A row for each replication, with NaN where an outcome doesn't apply. One that raised an error counts as wrong."""
+    left_out = rows["margin"] < LEAST_MARGIN
+    answers = {"right": "found_major", "rlr_right": "by_rlr", "parallel_right": "by_parallel"}
+    outcomes = {"true_major": rows["true_major"], "found_major": rows["found_major"]}
+    outcomes |= {name: (rows[answer] == rows["true_major"]).mask(left_out) for name, answer in answers.items()}
+    outcomes["dims_right"] = rows["found"] == rows["true_dims"]
+    outcomes |= {name: rows[name] for name in ("named", "false_cluster", "speededness_named", "undecided")}
+    return pd.DataFrame(outcomes).assign(left_out=left_out).astype(float)
+
+
+def _advice_by_cell(rows: pd.DataFrame) -> pd.DataFrame:
+    columns = _varying(rows)
+    labels_suffice = "label" in columns and rows["label"].nunique() == len(rows[columns].drop_duplicates())
+    return _means_by_cell(_advice_outcomes(rows), rows, ["label"] if labels_suffice else columns)
+
+
+def _advice_in_words(rows: pd.DataFrame) -> str:
+    outcomes = _advice_outcomes(rows)
+    is_speeded = rows["speeded"] > 0
+    is_clean = (rows["testlets"] == "") & ~is_speeded
+    shares = {
+        "Number of scores right": outcomes["right"],
+        "Right by RLR below .95": outcomes["rlr_right"],
+        "Right by parallel analysis": outcomes["parallel_right"],
+        "Left out, as too near an added value of 1.1": outcomes["left_out"],
+        "Undecided": outcomes["undecided"],
+        "Planted clusters named": outcomes["named"],
+        "A cluster named in a clean sample": outcomes["false_cluster"][is_clean],
+        "Speededness named where there is some": outcomes["speededness_named"][is_speeded],
+        "Speededness named where there is none": outcomes["speededness_named"][~is_speeded],
+    }
+    return ".\n".join(
+        f"{name}: {share.mean():.1%} of {share.count():,} samples" for name, share in shares.items() if share.count()
+    )
 
 
 def _false_rejections(rows: pd.DataFrame) -> pd.DataFrame:

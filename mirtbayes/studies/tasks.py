@@ -7,7 +7,8 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from mirtbayes.classical.solution import Solution
-from mirtbayes.data.screening import screen
+from mirtbayes.data.responses import Responses
+from mirtbayes.data.screening import screen, without_blank_sheets
 from mirtbayes.dimensionality import indices
 from mirtbayes.dimensionality.assessment import Assessment, assess
 from mirtbayes.dimensionality.conditions import conditions, kao_predictors
@@ -18,8 +19,10 @@ from mirtbayes.inference.fitting import map_fit
 from mirtbayes.inference.mode.ladder import Ladder
 from mirtbayes.inference.model.objective import linear_curves_at
 from mirtbayes.inference.model.specification import Specification, specify
+from mirtbayes.studies.advice import advice_outcomes
 from mirtbayes.studies.cell import Cell
-from mirtbayes.studies.samples import draw_sample
+from mirtbayes.studies.cutting import cut_at_medians, score_reliability
+from mirtbayes.studies.samples import Sample, draw_sample
 
 YEH_INDICES = {
     "variance": "Proportion of variance",
@@ -31,28 +34,38 @@ YEH_INDICES = {
 
 def perform(cell: Cell, rng: np.random.Generator) -> dict[str, Any]:
     sample = draw_sample(cell, rng)
-    generated, slopes, intercepts = sample.responses, sample.items.curves.slopes, sample.items.curves.intercepts
-    model = cell.model_guessing
-    declared = sample.items.testlets if cell.model_testlets == "declared" else {}
-    spec = specify(screen(generated), model if model.isalpha() else float(model), cell.family, testlets=declared)
     if cell.task == "null":
-        return _null_gain(spec, cell.true_dims)
+        return _null_gain(_specified(cell, sample, sample.responses), cell.true_dims)
+    spec = _specified(cell, sample, without_blank_sheets(sample.responses))
     settings = Settings(alpha=cell.alpha, seed=int(rng.integers(2**31)), check=False)
+    automatic = cell.model_guessing == "auto"
     if cell.task == "agreement":
-        by_bound = {
-            bound: assess(spec, model == "auto", replace(settings, bound=bound))
-            for bound in ("regression", "bootstrap")
-        }
-        return {f"found_by_{bound}": result.n_dims for bound, result in by_bound.items()} | _verdict(
-            by_bound["regression"], cell
-        )
-    result = assess(spec, model == "auto", settings)
+        by_regression = assess(spec, automatic, replace(settings, bound="regression"))
+        by_bootstrap = assess(spec, automatic, replace(settings, bound="bootstrap"))
+        found = {"found_by_regression": by_regression.n_dims, "found_by_bootstrap": by_bootstrap.n_dims}
+        return found | _verdict(by_regression, cell)
+    result = assess(spec, automatic, settings)
+    if cell.task == "advice":
+        return advice_outcomes(cell, sample.items, spec, result)
     row = _verdict(result, cell)
+    if cell.task == "cutting":
+        after_cutting = assess(_specified(cell, sample, cut_at_medians(spec.responses)), automatic, settings)
+        row |= {
+            "found_cut": after_cutting.n_dims,
+            "reliability": score_reliability(result, sample.abilities, cell.true_dims),
+            "reliability_cut": score_reliability(after_cutting, sample.abilities, cell.true_dims),
+        }
     if cell.task == "indices":
-        kept = [generated.items.index(item) for item in spec.responses.items]
-        metric = NORMAL_METRIC if cell.link == "logit" else 1
-        row |= _yeh_outcomes(result, cell.true_dims, slopes[kept] / metric, intercepts[kept] / metric)
+        kept = [sample.responses.items.index(item) for item in spec.responses.items]
+        true, metric = sample.items.curves, NORMAL_METRIC if cell.link == "logit" else 1
+        row |= _yeh_outcomes(result, cell.true_dims, true.slopes[kept] / metric, true.intercepts[kept] / metric)
     return row
+
+
+def _specified(cell: Cell, sample: Sample, responses: Responses) -> Specification:
+    guessing: Any = cell.model_guessing if cell.model_guessing.isalpha() else float(cell.model_guessing)
+    declared = sample.items.testlets if cell.model_testlets == "declared" else {}
+    return specify(screen(responses), guessing, cell.family, testlets=declared)
 
 
 def _null_gain(spec: Specification, n_dims: int) -> dict[str, Any]:
@@ -79,7 +92,7 @@ def _verdict(result: Assessment, cell: Cell) -> dict[str, Any]:
         row |= {f"rlr{fit.n_dims}": float(rlr(fit.loglik, gain, independence)), f"g2_diff{fit.n_dims}": gain}
     row |= {f"g2_cut{k}": test.g2_cut for k, test in result.tests.items()}
     row["reshaped_away"] = any(test.next_dim == "curve shape" for test in result.tests.values())
-    if cell.true_dims <= len(fits):
+    if cell.true_dims <= len(fits) and result.responses.cells.all_binary:
         true = fits[cell.true_dims - 1]
         row |= kao_predictors(true.slopes.to_numpy(), true.intercepts.to_numpy()) | {
             "S": result.n_persons,
@@ -96,7 +109,7 @@ def _yeh_outcomes(result: Assessment, true_dims: int, slopes: np.ndarray, interc
         row |= {f"{short}_{side}": int(decisions.loc[name, side]) for short, name in YEH_INDICES.items()}
         fit = evidence.fit(true_dims)
         row[f"converged_{side}"] = fit.converged and evidence.factoring.fit("minres", true_dims).converged
-        if true_dims == slopes.shape[1]:
+        if true_dims == slopes.shape[1] and result.responses.cells.all_binary:
             row |= {
                 f"{name}_{side}": value
                 for name, value in _recovery(fit.rotate("promax", metric="normal"), slopes, intercepts).items()
