@@ -16,7 +16,6 @@ from mirtbayes.data.tokens import EMPTY, TRUTHS, USUALLY_MISSING, as_list, is_nu
 
 type Key = Mapping[str, frozenset[str]]  # each keyed item's right options
 
-_ALSO_WORDS = frozenset({"NONE", "Na"})
 _TWO_DIGIT_CODE = re.compile(r"[1237]\d")
 
 
@@ -56,6 +55,7 @@ class Answers:
     column: Column
     texts: list[str | None]  # None where the cell is not an answer
     omitted: list[bool]
+    has_word_options: bool
 
     @cached_property
     def tally(self) -> Counter[str]:
@@ -73,23 +73,43 @@ class Answers:
 def sort_out(columns: Mapping[str, Column], key: Key, codes: Codes) -> dict[str, Answers]:
     """The user's word goes first, then the file's, then custom."""
     keyed_options = frozenset().union(*key.values())
-    has_word_options = any(len(text) > 1 and not is_number(text) and text not in TRUTHS for text in keyed_options)
-    also_options = keyed_options - {EMPTY, "NA"}
-    if has_word_options:
-        also_options |= _ALSO_WORDS
-    if "+" in keyed_options:
-        also_options |= {"-"}
     sorted_out = {}
     for name, column in columns.items():
         omit, missing = column.codebook.codes_named(codes.omit), column.codebook.codes_named(codes.missing)
-        gaps = (USUALLY_MISSING - also_options if name in key else USUALLY_MISSING) | column.codebook.missing
+        gaps = set(USUALLY_MISSING)
+        worded = name in key and _has_word_options(column, key[name], omit | missing)
+        if name in key:
+            gaps -= _options_that_look_missing(keyed_options, is_lettered=not worded and min(key[name]).isalpha())
+        gaps |= column.codebook.missing
         not_answers = omit | missing | (gaps - key.get(name, frozenset()))
         truths = {} if name in key else TRUTHS
         texts = [None if text in not_answers else truths.get(text, text) for text in column.tokens]
         # A code that is named itself goes before one that is named by its label.
         omitted = [text in omit and text not in codes.missing for text in column.tokens]
-        sorted_out[name] = Answers(column, texts, omitted)
+        sorted_out[name] = Answers(column, texts, omitted, worded)
     return sorted_out
+
+
+def _is_word(text: str) -> bool:
+    return len(text) > 1 and not is_number(text)
+
+
+def _has_word_options(column: Column, right: frozenset[str], codes: frozenset[str]) -> bool:
+    """By the key, or by most wrong answers, as where the key is K among Na, Ca and Fe."""
+    ignored = right | codes | (USUALLY_MISSING - {"NONE", "Na"})
+    wrong = {text: count for text, count in column.tally.items() if text not in ignored}
+    words = {text: count for text, count in wrong.items() if _is_word(text)}
+    mostly_words = len(words) > 1 and 2 * sum(words.values()) > sum(wrong.values())
+    return mostly_words or any(_is_word(text) and text not in ("TRUE", "FALSE") for text in right)
+
+
+def _options_that_look_missing(keyed_options: frozenset[str], is_lettered: bool) -> set[str]:
+    options = {"Na", *keyed_options} - {EMPTY, "NA"}
+    if not is_lettered:  # beside A, B and C, None is Python's missing value
+        options.add("NONE")
+    if any(len(text) == 1 and not text.isalnum() for text in keyed_options):  # the opposite of a plus or a tick
+        options.add("-")
+    return options
 
 
 def with_two_digit_codes_scored(answers: Mapping[str, Answers]) -> dict[str, Answers]:

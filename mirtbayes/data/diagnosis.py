@@ -43,7 +43,7 @@ class Cause(Enum):
     )
     ONE_OR_TWO = (
         f"it is coded 1/2. If it isn't an item, use {_DROP}; if 2 is right throughout, use key='2' (--key 2), "
-        "ordered= (--ordered) or cut=2 (--cut 2)"
+        "ordered= (--ordered) or cut=2 (--cut 2); if it numbers sittings, choose one with where= (--where)"
     )
     PARTIAL_CREDIT = (
         "these look like partial credit. Keep the scores with ordered= (--ordered), or say which counts as right "
@@ -79,7 +79,10 @@ def problems(answers: Mapping[str, Answers], scheme: Scheme, rows: pd.Index) -> 
 
 
 def _is_covariate(answers: set[str], strays: set[str]) -> bool:
-    return len(answers) > 12 or (strays == answers and all(map(is_number, answers)) and max(map(len, answers)) > 1)
+    if len(answers) > 12:
+        return True
+    are_long_numbers = all(map(is_number, answers)) and max(map(len, answers)) > 1
+    return strays == answers and (are_long_numbers or len(answers) == 1)
 
 
 def _why_not_scores(answers: set[str], strays: set[str]) -> Cause:
@@ -99,18 +102,16 @@ def _why_not_scores(answers: set[str], strays: set[str]) -> Cause:
 def _keyed_faults(answers: Mapping[str, Answers], key: Key) -> Faults:
     """Items keyed by one character offer a run of letters or digits. The others offer any word, or any number."""
     keys = frozenset().union(*key.values())
-    takes_numbers = any(len(text) > 1 and is_number(text) for text in keys)
-    takes_words = any(len(text) > 1 and not is_number(text) for text in keys)
-    offered = _lettered_options(keys, sum((answers[item].tally for item in key), Counter()))
+    has_typed_answers = any(len(text) > 1 for text in keys)
+    offered = {"NONE", *_lettered_options(keys, sum((answers[item].tally for item in key), Counter()))}
     faults: Faults = {}
     for item, right in key.items():
         given = set(answers[item].tally)
         strays = {text for text in given - offered if not (text in TRUTHS or is_right(text, right))}
-        if takes_words:
-            strays = set(filter(is_number, strays))
-        if any(map(is_number, right)) and (takes_numbers or takes_words):
-            is_typed_in = max(map(len, right)) > 1 or not all(map(_USUAL_CODE.fullmatch, strays))
-            strays = set() if is_typed_in else strays
+        if any(len(text) > 1 and is_number(text) for text in right):
+            strays = set()
+        elif answers[item].has_word_options or (has_typed_answers and any(map(is_number, right))):
+            strays = set(filter(_USUAL_CODE.fullmatch, strays))
         if all(text in TRUTHS for text in right):
             strays -= {"0", "1"}
         if strays:

@@ -9,6 +9,8 @@ from mirtbayes.data.errors import listed
 from mirtbayes.data.responses import MISSING, Finding
 from mirtbayes.data.scoring import is_right
 
+_ENOUGH_PERSONS = 50_000
+
 
 def keys_nobody_chose(answers: Mapping[str, Answers], key: Key) -> list[Finding]:
     unchosen = [
@@ -24,6 +26,8 @@ def keys_nobody_chose(answers: Mapping[str, Answers], key: Key) -> list[Finding]
 
 def likely_miskeyed(answers: Mapping[str, Answers], key: Key, values: np.ndarray) -> list[Finding]:
     """Items on which those who do well elsewhere clearly prefer another option. `values` is [item, person]."""
+    sample = slice(None, None, 1 + values.shape[1] // _ENOUGH_PERSONS)
+    values = np.ascontiguousarray(values[:, sample])
     total, n_seen = sum(map(_share_of_credit, values)), (values != MISSING).sum(axis=0)
     findings = []
     for (item, found), row in zip(answers.items(), values):
@@ -35,7 +39,7 @@ def likely_miskeyed(answers: Mapping[str, Answers], key: Key, values: np.ndarray
             continue
         keyed = "|".join(sorted(key[item]))
         options = [text and (keyed if is_right(text, key[item]) else text) for text in found.texts]
-        strength = {keyed: 0.0} | _point_biserials(options, found.column.places[answered], rest)
+        strength = {keyed: 0.0} | _point_biserials(options, found.column.places[sample][answered], rest)
         best = max(sorted(strength), key=strength.__getitem__)
         if strength[best] > max(0.1, 3 / np.sqrt(len(rest)), strength[keyed] + 0.05):
             message = (

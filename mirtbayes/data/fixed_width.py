@@ -2,14 +2,15 @@
 
 import re
 from collections import Counter
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import numpy as np
 import pandas as pd
 
 from mirtbayes.data.columns import numbered_items
-from mirtbayes.data.errors import DataError
+from mirtbayes.data.errors import DataError, listed
 from mirtbayes.data.limits import MAX_ITEMS, check_size
+from mirtbayes.data.responses import Finding
 from mirtbayes.data.table import Table
 from mirtbayes.data.tokens import usual_reading
 
@@ -78,14 +79,19 @@ def read(lines: list[str], id_width: int | None, encoding: str | None, insisted:
     if byte_encoding:
         ids = [text.encode("latin-1").decode(byte_encoding, "replace") for text in ids]
     _require_one_line_each(ids, answers, insisted)
-    _require_aligned(dict(zip(numbered, answers)))
+    if not insisted:
+        _require_aligned(dict(zip(numbered, answers)))
 
     grid = _grid(answers)
     columns = {}
     for name, characters in zip(numbered_items(grid.shape[1]), grid.T[(grid != ord(" ")).any(axis=0)]):
         places, distinct = pd.factorize(characters)
         columns[name] = pd.Categorical.from_codes(places, [chr(code) for code in distinct])
-    return Table.of(pd.DataFrame({"id": ids} | columns if ids else columns), untyped=True, hint=_HINT)
+    table = Table.of(pd.DataFrame({"id": ids} | columns if ids else columns), untyped=True, hint=_HINT)
+    full_length = max(len(line.rstrip()) for line in answers)
+    if short := listed(number for number, line in zip(numbered, answers) if len(line) < full_length):
+        return table.noting(Finding("rows", short, f"Lines that end early have their last answers empty: {short}."))
+    return table
 
 
 def _grid(lines: list[str]) -> np.ndarray:
@@ -125,9 +131,24 @@ def _split_ids(lines: list[str], id_width: int | None) -> tuple[list[str], list[
             ids, answers = map(list, zip(*(line.lstrip().split(" ", 1) for line in lines)))
             if 2 * len(set(ids)) >= len(ids) and _are_ids(ids, answers):
                 return ids, answers
+        if id_width is None:
+            _refuse_joined_ids(lines)
     if not id_width:
         return [], lines
     return [line[:id_width].strip() for line in lines], [line[id_width:] for line in lines]
+
+
+def _refuse_joined_ids(lines: list[str]) -> None:
+    """Digits that count upward would otherwise pass for ratings."""
+    for width in range(2, 13):
+        starts = [line[:width].strip() for line in lines[:100]]
+        if len(starts) > 10 and all(map(str.isdecimal, starts)):
+            steps = [int(after) - int(before) for before, after in pairwise(starts)]
+            if steps.count(1) > 0.8 * len(steps):
+                raise DataError(
+                    f"The first {width} characters count upward, as IDs do. Say where the answers start with "
+                    f"id_width={width} (--id-width {width}), or 0 if there are no IDs."
+                )
 
 
 def _are_ids(fields: list[str], answers: list[str]) -> bool:

@@ -124,7 +124,10 @@ def _from_lines(heading: list[str], rows: list[list[str]]) -> dict[str, Any]:
     places = headed or [name_place + 1]
     key: dict[str, Any] = {}
     for row in rows:
-        entry = "|".join(row[place] for place in places if place < len(row) and row[place])
+        options = [row[place] for place in places if place < len(row)]
+        # A second right letter may stand in the next cell, under no heading.
+        options += [cell for cell in row[max(len(heading), places[-1] + 1) :] if len(cell) == 1 and cell.isalpha()]
+        entry = "|".join(filter(None, options))
         if key.setdefault(row[name_place], entry) != entry:
             raise DataError(
                 f"The key gives {row[name_place]} two different answers. Keep one line for each item, and write "

@@ -23,7 +23,12 @@ def find_header(rows: Sequence[Sequence[Any]]) -> tuple[list[str] | None, int]:
     first = next((index for index, row in enumerate(rows) if not is_remark(row, width)), None)
     if first is None:
         raise DataError("The table is empty. It needs a row for each person and a column for each item.")
+    if _heads_groups(rows[first : first + 3], width):
+        first += 1
     body = [list(map(spelling, row)) for row in rows[first + 1 :]]
+    top = list(map(spelling, rows[first]))
+    if len(set(top)) == len(top):  # joined files repeat their header
+        body = [row for row in body if row != top]
     vocabulary = {text for row in body for text in row}
     # IDs and the like differ on every row, so they say nothing about whether the first row is a header.
     telling = [
@@ -38,6 +43,15 @@ def find_header(rows: Sequence[Sequence[Any]]) -> tuple[list[str] | None, int]:
     ):
         return [label(cell) for cell in rows[first]], first + 1
     return None, first
+
+
+def _heads_groups(rows: Sequence[Sequence[Any]], width: int) -> bool:
+    """Whether the first of three rows names groups of columns, with gaps, above a full row of names."""
+    if len(rows) < 3:
+        return False
+    groups, names, cells = ([text for text in map(usual_reading, row) if text] for row in rows)
+    are_words = all(len(text) > 1 and not is_number(text) for text in groups + names)
+    return are_words and len(groups) < len(set(names)) == width and not set(names) & set(cells)
 
 
 def _counts_upward(row: Sequence[Any]) -> bool:

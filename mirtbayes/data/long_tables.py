@@ -13,7 +13,8 @@ from mirtbayes.data.errors import DataError, listed
 from mirtbayes.data.limits import check_size
 from mirtbayes.data.persons import ID_NAME, ROW_COUNTERS, as_labels
 from mirtbayes.data.responses import Finding
-from mirtbayes.data.table import Table, distinct_cells
+from mirtbayes.data.rows import labelled_as_summary
+from mirtbayes.data.table import Table, distinct_cells, holds
 from mirtbayes.data.tokens import label
 
 _ITEM_NAME = re.compile(r"(item|question)[ _.]?(id|name|no|number)?")
@@ -42,6 +43,7 @@ def may_be_long(names: Sequence[str]) -> bool:
 
 def widen(table: Table, person: str, item: str, response: str, weight: str | None) -> Table:
     """Persons and items keep the order of their first appearance."""
+    table = _without_totals(table, person, item)
     (rows, persons), (columns, items) = _in_order(table, person), _in_order(table, item)
     check_size(len(persons), len(items))
     pairs = pd.Series(rows * len(items) + columns)
@@ -73,6 +75,18 @@ def widen(table: Table, person: str, item: str, response: str, weight: str | Non
         rows=pd.RangeIndex(1, len(persons) + 1),
         codebooks={**table.codebooks, **codebooks},
     )
+
+
+def _without_totals(table: Table, person: str, item: str) -> Table:
+    """Rows that name no item, and either no person or a total."""
+    found = holds(table.cells[item], "")
+    if found.any():
+        labels = as_labels(table.cells[person][found])
+        found[found] = (labels == "") | labelled_as_summary([labels])
+    if not found.any():
+        return table
+    numbers = listed(table.rows[found])
+    return table.keep(~found).noting(Finding("rows", numbers, f"Set aside, as no person's answer: row(s) {numbers}."))
 
 
 def _in_order(table: Table, name: str) -> tuple[np.ndarray, pd.Index]:

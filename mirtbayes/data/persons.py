@@ -9,7 +9,9 @@ from mirtbayes.data.table import Table
 from mirtbayes.data.tokens import is_number, label, usual_reading
 
 _PERSON = r"(person|student|subject|respondent|examinee|candidate|pupil|participant|case|user)"
-ID_NAME = re.compile(rf"id|id[ _]?(stud|person).*|{_PERSON}[ _.]?(id|no|nr|number|name)?|name|unnamed: 0|index")
+ID_NAME = re.compile(
+    rf"[psu]?id|subj|id[ _]?(stud|person).*|{_PERSON}[ _.]?(id|no|nr|number|name)?|name|unnamed: 0|index"
+)
 # What pandas and R put before the data when they save their row numbers.
 ROW_COUNTERS = ("unnamed: 0", "index", "column1", "x", "...1")
 _HEAD = 100
@@ -35,8 +37,13 @@ def _is_id(name: str, head: pd.DataFrame) -> bool:
     distinct = n_distinct == len(texts) or (n_distinct > 21 and n_distinct >= 0.9 * len(texts))
     doubled = texts == texts[:n_distinct] * 2 or texts[::2] == texts[1::2] == list(dict.fromkeys(texts))
     textual = not any(is_number(text) and not re.fullmatch(r"0\d+|[1-9]\d{5,}", text) for text in texts)
-    numbered = name == head.columns[0] and not any(is_number(text) and "." in text for text in texts)
+    numbered = name == head.columns[0] and all(map(_could_number_a_person, texts))
     return n_distinct >= 6 and (distinct or doubled) and (textual or numbered)
+
+
+def _could_number_a_person(text: str) -> bool:
+    """3.12 may be class 3's twelfth pupil. 0.5 and 1.2345 are measurements."""
+    return not is_number(text) or bool(re.fullmatch(r"\d+|[1-9]\d*\.\d\d?", text))
 
 
 def is_labelled(index: pd.Index) -> bool:

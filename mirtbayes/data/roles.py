@@ -72,7 +72,10 @@ def of_columns(table: Table, items: Any, drop: Any, person: Any, weights: Any, l
     item_columns = {name: table.column(name) for name in chosen}
     refuse_a_matrix(list(item_columns.values()))
     problems = [message for name, message in repeated.items() if name in [*chosen, weight, *(long_roles or [])]]
-    return Roles(table, item_columns, _labels(table, ids, found_ids), weight, problems, n_rows_read)
+    # A column that is dropped can still say that a row is the key or a total.
+    dropped_ids = persons.id_columns(table, [name for name in dropped if name in table.names and not long_roles])
+    labels = _labels(table, ids, found_ids) + [persons.labels_from(table, [name]) for name in dropped_ids]
+    return Roles(table, item_columns, labels, weight, problems, n_rows_read)
 
 
 def _labels(table: Table, named: list[str], found: list[str]) -> list[pd.Index]:
@@ -88,6 +91,7 @@ def of_rows(roles: Roles, key_row: int | str | None, codes: frozenset[str]) -> t
     """With only the rows that are persons; and the key, if a row has it."""
     table, labels, who = roles.table, roles.labels, roles.labels[0]
     is_summary = rows.summaries(labels, list(roles.items.values()), codes)
+    is_summary |= rows.without_id_or_answer(who, list(roles.items.values()))
     if key_row is None:
         is_key = rows.labelled_as_key(labels) & ~is_summary
     else:

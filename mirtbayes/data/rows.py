@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute
 
 from mirtbayes.data.columns import select
 from mirtbayes.data.errors import DataError, listed
@@ -90,16 +92,14 @@ def chosen_by(table: Table, where: Any) -> tuple[Table, list[str]]:
     return table, used
 
 
-def _texts(labels: Sequence[pd.Index]) -> list[pd.Index]:
-    """Each level of labels that could hold words."""
-    levels = [index.get_level_values(level) for index in labels for level in range(index.nlevels)]
-    return [level.astype(str).fillna("") for level in levels if level.dtype.kind not in "iufbM"]
-
-
 def _labelled(labels: Sequence[pd.Index], pattern: str) -> np.ndarray:
+    """The rows with a label, at any level, in which the pattern is found."""
     found = np.zeros(len(labels[0]), bool)
-    for texts in _texts(labels):
-        found |= texts.str.contains(pattern, case=False)
+    for index in labels:
+        for level in map(index.get_level_values, range(index.nlevels)):
+            if level.dtype.kind == "O":
+                texts = pa.array(level.astype(str).fillna(""))
+                found |= np.asarray(pyarrow.compute.match_substring_regex(texts, pattern, ignore_case=True))
     return found
 
 
@@ -108,12 +108,15 @@ def find_key_row(labels: Sequence[pd.Index], key_row: int | str) -> int:
     wanted = label(key_row)
     if re.fullmatch(r"[1-9]\d*", wanted) and int(wanted) <= len(labels[0]):
         return int(wanted) - 1
-    found = _labelled(
-        [index.astype(str) if index.nlevels == 1 else index for index in labels], f"^{re.escape(wanted)}$"
-    )
+    as_text = [index.astype(str) if index.nlevels == 1 else index for index in labels]
+    found = _labelled(as_text, f"^{re.escape(wanted)}$")
     if found.sum() != 1:
         raise DataError(f"key_row is {key_row!r}, which is neither a row number nor the ID of exactly one row.")
     return int(found.argmax())
+
+
+def labelled_as_summary(labels: Sequence[pd.Index]) -> np.ndarray:
+    return _labelled(labels, f"^{_SUMMARY_LABEL}$")
 
 
 def labelled_as_key(labels: Sequence[pd.Index]) -> np.ndarray:
@@ -122,18 +125,29 @@ def labelled_as_key(labels: Sequence[pd.Index]) -> np.ndarray:
 
 def summaries(labels: Sequence[pd.Index], columns: Sequence[Column], codes: frozenset[str]) -> np.ndarray:
     """Totals, averages and maxima: labelled as such, or full of values that no person has."""
-    suspects = _labelled(labels, rf"\b(?:{_SUMMARY_WORDS})\b|%")
-    found = np.zeros_like(suspects)
-    if suspects.any():
-        found = _labelled(labels, f"^{_SUMMARY_LABEL}$")
+    hinted = _labelled(labels, rf"\b(?:{_SUMMARY_WORDS}|n|count|sd)\b|%")
+    at_an_end = np.zeros_like(hinted)
+    at_an_end[:_FIRST_ROWS] = at_an_end[-_LAST_ROWS:] = True
+    found = np.zeros_like(hinted)
+    if hinted.any():
+        found = labelled_as_summary(labels)
         for given_name, extreme in ("max", max), ("min", min):
             for row in np.flatnonzero(_labelled(labels, f"^{given_name}$")).tolist():
-                at_an_end = row < _FIRST_ROWS or row >= len(found) - _LAST_ROWS
-                found[row] = at_an_end and all(_is_extreme(column, row, extreme, codes) for column in columns)
-    suspects[:_FIRST_ROWS] = suspects[-_LAST_ROWS:] = True
-    if (~suspects).sum() >= 10:
-        rows = np.flatnonzero(suspects)
-        found[rows] |= _unlike_any_person(rows, columns, codes)
+                found[row] = at_an_end[row] and all(_is_extreme(column, row, extreme, codes) for column in columns)
+    rows = np.flatnonzero(hinted | at_an_end)
+    if len(found) - len(rows) >= 10:
+        # One or two new values throughout may be a person's unnamed codes, unless the label hints otherwise.
+        found[rows] |= _n_new_values(rows, columns, codes) >= np.where(hinted[rows], 1, 3)
+    return found
+
+
+def without_id_or_answer(persons: pd.Index, columns: Sequence[Column]) -> np.ndarray:
+    """Such as a rule of dashes under the header."""
+    found = _labelled([persons], "^-*$") if persons.nlevels == 1 else np.zeros(len(persons), bool)
+    for column in columns:
+        found[found] = np.array([text in USUALLY_MISSING for text in column.tokens])[column.places[found]]
+        if not found.any():
+            break
     return found
 
 
@@ -142,18 +156,19 @@ def _is_extreme(column: Column, row: int, extreme: Any, codes: frozenset[str]) -
     return not scores or (is_number(column.at(row)) and float(column.at(row)) == extreme(scores))
 
 
-def _unlike_any_person(rows: np.ndarray, columns: Sequence[Column], codes: frozenset[str]) -> list[bool]:
-    of_persons = [column.tally - Counter(column.at(row) for row in rows) for column in columns]
+def _n_new_values(rows: np.ndarray, columns: Sequence[Column], codes: frozenset[str]) -> np.ndarray:
+    """For each row that is mostly values which no other row has, the number of different ones. Otherwise 0."""
+    of_others = [column.tally - Counter(column.at(row) for row in rows) for column in columns]
     # Free text and measurements are new on every row, so only columns of few values tell.
-    telling = [(column, tally) for column, tally in zip(columns, of_persons) if len(tally) <= MAX_CATEGORIES]
+    telling = [(column, tally) for column, tally in zip(columns, of_others) if len(tally) <= MAX_CATEGORIES]
     known = set(codes).union(*(tally for _, tally in telling))
-    verdicts = []
-    for row in rows:
+    counts = np.zeros(len(rows), int)
+    for place, row in enumerate(rows):
         filled = [text for column, _ in telling if (text := column.at(row)) not in USUALLY_MISSING]
         new = [text for text in filled if text not in known]
-        is_full = 2 * len(filled) >= len(columns)
-        verdicts.append(is_full and len(set(new)) >= 3 and len(new) >= 0.6 * len(filled))
-    return verdicts
+        if 2 * len(filled) >= len(columns) and len(new) >= 0.6 * len(filled):
+            counts[place] = len(set(new))
+    return counts
 
 
 def repeats(table: Table, persons: pd.Index, among: np.ndarray) -> tuple[np.ndarray, list[Finding]]:
@@ -167,6 +182,8 @@ def repeats(table: Table, persons: pd.Index, among: np.ndarray) -> tuple[np.ndar
     compared = [name for name in table.names if name.casefold() not in ROW_COUNTERS]
     places = [pd.factorize(persons[rows])[0], *(distinct_cells(table.cells[name].take(rows))[0] for name in compared)]
     same = pd.DataFrame(dict(enumerate(places))).duplicated().to_numpy()
+    if str(persons.name).casefold() in ROW_COUNTERS and 2 * same.sum() < len(rows):
+        return repeated, findings  # row numbers start again in each of several joined tables
     repeated[rows[same]] = True
     if same.any():
         names = listed(persons[repeated], 5)
@@ -183,7 +200,7 @@ def repeats(table: Table, persons: pd.Index, among: np.ndarray) -> tuple[np.ndar
 def doubled(values: np.ndarray) -> list[Finding]:
     """Without IDs nothing proves that two rows are one person, so a table that comes twice is only named."""
     half = len(values) // 2
-    if half < 10 or not np.array_equal(values[:half], values[half:]) or (values[0] == values[:half]).all():
+    if half < 10 or any(not np.array_equal(values[:n], values[half : half + n]) for n in (10, half)):
         return []
     message = (
         f"The last {half:,} rows repeat the first {half:,}. If the table was appended to itself, remove them: "

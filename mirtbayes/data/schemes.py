@@ -146,5 +146,7 @@ def _is_placeholder(entry: Any, column: Column) -> bool:
     """Nothing, or a dash or NA that stands for nothing, as opposed to one that is an option."""
     if is_blank(entry):
         return True
-    is_scores = all(text[:1].isdigit() or text in USUALLY_MISSING for text in column.tally)
+    is_scores = token(entry) not in ("NONE", "Na") and all(
+        text[:1].isdigit() or text in USUALLY_MISSING for text in column.tally
+    )
     return token(entry) in USUALLY_MISSING and (token(entry) not in column.tally or is_scores)

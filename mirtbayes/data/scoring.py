@@ -59,7 +59,7 @@ def score(answers: Mapping[str, Answers], scheme: Scheme) -> tuple[np.ndarray, t
             scale = RIGHT_OR_WRONG
         by_cell = np.array([category_of.get(text or "", MISSING) for text in found.texts], np.int8)
         by_cell[found.omitted] = OMITTED
-        row[:] = by_cell[found.column.places]
+        by_cell.take(found.column.places, out=row, mode="wrap")
         final_scales.append(scale)
     return values, tuple(final_scales), findings
 

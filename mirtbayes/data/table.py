@@ -36,7 +36,10 @@ class Column:
 
     @cached_property
     def counts(self) -> np.ndarray:
-        return np.roll(np.bincount(self.places + 1, minlength=len(self.tokens)), -1)
+        places = [*range(len(self.tokens) - 1), -1]
+        if len(places) <= 16:  # several times faster than bincount, which widens every byte
+            return np.array([np.count_nonzero(self.places == place) for place in places])
+        return np.bincount(self.places + 1, minlength=len(places))[np.add(places, 1)]
 
     @cached_property
     def tally(self) -> Counter[str]:

@@ -22,7 +22,7 @@ import pyarrow.csv
 from mirtbayes.data import fixed_width
 from mirtbayes.data.errors import DataError, listed
 from mirtbayes.data.layout import find_header, is_remark
-from mirtbayes.data.limits import MAX_FILE_BYTES, MAX_ITEMS, check_file_size, check_size
+from mirtbayes.data.limits import MAX_FILE_BYTES, MAX_ITEMS, MAX_PERSONS, check_file_size, check_size
 from mirtbayes.data.responses import Finding
 from mirtbayes.data.table import Table
 
@@ -81,7 +81,9 @@ def read_text(path: Path, encoding: str | None = None) -> str:
         raise DataError(f"{path.name} is not text, nor named as a format that mirtbayes reads. Export it as CSV.")
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return text.removeprefix("\ufeff").rstrip("\x1a\n")
+    if "\x1a" in text[-4:]:
+        text = text.rstrip("\x1a\n")
+    return text.removeprefix("\ufeff")
 
 
 @contextmanager
@@ -144,16 +146,16 @@ def read_table(path: Path, options: TextOptions) -> Table:
     width = Counter(map(len, body)).most_common(1)[0][0]
     names = _fitted_names(names, body, width, path)
     if options.uses_everything:
-        check_size(text.count("\n") + 1 - first, width - 1 if width == MAX_ITEMS + 1 else width)
+        n_lines = text.count("\n") if len(text) > MAX_PERSONS * min(width, 100) else len(rows)
+        check_size(n_lines - first, width - 1 if width == MAX_ITEMS + 1 else width)
 
     hint = _IF_FIXED if separator == " " or width <= 2 else ""
     cells, remarks = None, list[str]()
     if separator != " " and not any(f'{separator} "' in line for line in head):
-        start = sum(len(line) + 1 for line in head[: lines_before[first]])
-        cells = _parse(text[start:].encode(), separator, body, width)
+        cells = _parse(text, lines_before[first], separator, body, width)
     if cells is None:
         even, remarks = _even_rows(text.split("\n"), separator, first, width, f"{path.name}", hint)
-        cells = _parse(even.encode(), ",", body, width)
+        cells = _parse(even, 0, ",", body, width)
     if cells is None or str(cells.iloc[-1, -1]).count(separator) >= max(2, width) and "\n" in cells.iloc[-1, -1]:
         raise DataError(f"{path.name} has a quotation mark that is never closed. Close it, or remove it.")
     table = Table.of(cells.set_axis(names or pd.RangeIndex(width), axis=1), untyped=True, hint=hint)
@@ -172,18 +174,19 @@ def _fitted_names(names: list[str] | None, body: list[list[str]], width: int, pa
     return (names + [""] * width)[:width]
 
 
-def _parse(data: bytes, separator: str, head: list[list[str]], width: int) -> pd.DataFrame | None:
+def _parse(text: str, n_skipped: int, separator: str, head: list[list[str]], width: int) -> pd.DataFrame | None:
     """Every cell as text, or None if the rows differ in width."""
     types = {}
     for place, cells in enumerate(zip(*(row for row in head if len(row) == width))):
         # Either type holds the same text. Answers take a byte each as categories, which don't suit IDs.
         types[str(place)] = pa.string() if len(set(cells)) > 100 else pa.dictionary(pa.int32(), pa.string())
     longest_row = max(sum(map(len, row)) for row in head) + width
+    block_size = min(2**30, 2**21 + 200 * longest_row)
     try:
         return pyarrow.csv.read_csv(
-            pa.BufferReader(data),
-            pyarrow.csv.ReadOptions(column_names=list(types), block_size=min(2**30, 2**22 + 200 * longest_row)),
-            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=b'"' in data),
+            pa.BufferReader(text.encode()),
+            pyarrow.csv.ReadOptions(column_names=list(types), skip_rows=n_skipped, block_size=block_size),
+            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values='"' in text),
             pyarrow.csv.ConvertOptions(column_types=types, strings_can_be_null=False, check_utf8=False),
         ).to_pandas()
     except pa.ArrowInvalid:

@@ -36,8 +36,8 @@ def token(value: Any) -> str:
     """One spelling for an answer or a code: b is B, and 1.0 and 01 are 1."""
     typed = label(value)
     text = typed.upper().replace("\N{MINUS SIGN}", "-")
-    if text == "NA" and typed != "NA":
-        return "Na"  # sodium, as opposed to R's missing value
+    if typed == "Na":
+        return typed  # sodium, as opposed to R's missing value
     if _NUMBER.fullmatch(text):
         return label(float(text.replace(",", ".")))
     return text
