@@ -110,8 +110,27 @@ def test_a_code_beyond_the_scale_is_refused_by_name(scale, code, n_items_with_it
 def test_fellow_items_show_the_end_of_a_scale():
     table = ratings(1, 5).assign(Q1=lambda table: table["Q1"].clip(upper=4), Q2=lambda table: table["Q2"].clip(2))
     np.testing.assert_array_equal(mb.read_responses(table, ordered=True, reverse="Q*"), 6 - table)
+    several = ratings(1, 5).clip(upper=[4, 4, 4, 5, 5, 5])
+    np.testing.assert_array_equal(
+        mb.read_responses(several, ordered=True, reverse="Q1:Q3").to_frame()["Q1"], 6 - several["Q1"]
+    )
     both = table.join(ratings(1, 7).rename(columns=lambda name: f"R{name}"))
     assert mb.read_responses(both, ordered=True).scales[5:7] == ((1, 2, 3, 4, 5), (1, 2, 3, 4, 5, 6, 7))
+
+
+@given(st.integers(0, 1000), st.sampled_from([0.3, 0.5, 0.8]))
+def test_thin_tails_of_a_long_scale_are_no_codes(seed, chance):
+    cells = np.random.default_rng(seed).binomial(10, chance, (300, 12))
+    cells[:11, 0] = range(11)
+    np.testing.assert_array_equal(mb.read_responses(cells, ordered=True), cells)
+
+
+@pytest.mark.parametrize(("scale", "codes"), [((1, 5), [-1, -2, -3]), ((0, 1), [-1]), ((1, 5), [7, 8, 9])])
+def test_runs_of_codes_are_no_scale(scale, codes):
+    table = ratings(*scale)
+    table.iloc[: len(codes)] = np.array(codes)[:, None] * np.ones(6, int)
+    with pytest.raises(mb.DataError, match=f"hold {', '.join(map(str, codes))} "):
+        mb.read_responses(table, ordered=True)
 
 
 def test_a_stated_scale():

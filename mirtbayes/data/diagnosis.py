@@ -81,8 +81,8 @@ def problems(answers: Mapping[str, Answers], scheme: Scheme, rows: pd.Index) -> 
 def _is_covariate(answers: set[str], strays: set[str]) -> bool:
     if len(answers) > 12:
         return True
-    are_long_numbers = all(map(is_number, answers)) and max(map(len, answers)) > 1
-    return strays == answers and (are_long_numbers or len(answers) == 1)
+    is_numbers_or_constant = all(map(is_number, answers)) or len(answers) == 1
+    return strays == answers and is_numbers_or_constant and max(map(len, answers)) > 1
 
 
 def _why_not_scores(answers: set[str], strays: set[str]) -> Cause:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Mapping
-from itertools import pairwise
+from itertools import count, pairwise
 
 from mirtbayes.data.limits import MAX_CATEGORIES
 from mirtbayes.data.responses import RIGHT_OR_WRONG, Scale
@@ -27,13 +27,12 @@ def off_scale(tallies: Mapping[str, Tally]) -> dict[str, set[float]]:
     step = _step(sorted(n_items_with))
     found = {}
     for item, tally in tallies.items():
-        # A scale such as -3 to 3 reaches as far up as down. Any other negative number is a code.
         strays = {score for score in tally if score < 0 and not _is_bipolar(score, n_items_with)}
         strays |= {score for score in tally if not _is_part_of_a_point(score)}
         scores = sorted(set(tally) - strays)
         strays.update(score for score in scores if score >= (MAX_CATEGORIES + 1) * step)
         for below, above in pairwise(scores):
-            if _is_break(below, above, tally, step, common):
+            if _is_break(below, above, tally, step, common, set(n_items_with)):
                 strays.update(score for score in scores if score >= above)
         if len(scores) == 1 and _is_usual_code(scores[0]) and scores[0] - step not in common:
             strays.update(scores)
@@ -50,9 +49,11 @@ def _step(scores: list[float]) -> float:
 
 
 def _is_bipolar(negative: float, used: Mapping[float, int]) -> bool:
+    """A scale such as -3 to 3 reaches about as far down as up. -1 and -2 beside 1 to 5 are codes."""
+    joins_up = {-2, -1, *range(int(max(negative, -MAX_CATEGORIES)), 0)} <= set(used)
     highest = max((score for score in used if not _is_usual_code(score)), default=0)
-    joins_up = negative + 1 in used or negative == -1
-    return -negative in used and joins_up and highest < 2 * -min(used)
+    lowest = next(score for score in count(-1, -1) if score - 1 not in used)
+    return joins_up and highest <= -lowest + (1 if 0 in used else 0)
 
 
 def _is_part_of_a_point(score: float) -> bool:
@@ -64,17 +65,20 @@ def _is_usual_code(score: float) -> bool:
     return bool(_USUAL_CODE.fullmatch(f"{score:g}"))
 
 
-def _is_break(below: float, above: float, tally: Tally, step: float, common: set[float]) -> bool:
-    """Whether the scale ends at `below`, or the item only has categories that nobody used."""
+def _is_break(below: float, above: float, tally: Tally, step: float, common: set[float], used: set[float]) -> bool:
+    """Whether the scale ends at `below`, or the item only has categories that nobody used.
+
+    `common` holds the scores that many items have, and `used` those that any has.
+    """
     n_unused = (above - below) / step - 1
-    others_lead_up_to_it = all(score in common or score <= below for score in (above - step, above - 2 * step))
     if n_unused <= 0:
         return False
-    if not _is_usual_code(above):
-        return n_unused > 2 and not others_lead_up_to_it
-    if others_lead_up_to_it:
-        return n_unused > 2 and max(tally[below], tally[above]) >= _WELL_USED and above + step not in tally
-    return True
+    unused = {below + step * number for number in range(1, int(min(n_unused, MAX_CATEGORIES)) + 1)}
+    if unused <= used and tally[below] < _WELL_USED:
+        return False  # a thin stretch of a scale that other items fill
+    if not _is_usual_code(above) or (above < 10 and 10 in tally):
+        return n_unused > 2 and not unused <= common
+    return n_unused > 2 or not unused <= common
 
 
 def likely_covariates(tallies: Mapping[str, Tally]) -> list[str]:
@@ -82,7 +86,7 @@ def likely_covariates(tallies: Mapping[str, Tally]) -> list[str]:
     spans = _spans(tallies)
     shared = _shared_spans(spans)
     stems = Counter(map(_stem, tallies))
-    items_are_numbered = 2 * sum(count for count in stems.values() if count > 1) > len(tallies)
+    items_are_numbered = 2 * sum(n_items for n_items in stems.values() if n_items > 1) > len(tallies)
     found = []
     for item, span in spans.items():
         stands_out = stems[_stem(item)] == 1 and span not in shared
@@ -110,36 +114,43 @@ def _spans(tallies: Mapping[str, Tally]) -> dict[str, Span]:
 def _shared_spans(spans: Mapping[str, Span]) -> set[Span]:
     """Those that enough items show to be a scale of their own."""
     counts = Counter(spans.values())
-    return {span for span, count in counts.items() if count >= 3 and 5 * count >= len(spans)}
+    return {span for span, n_items in counts.items() if n_items >= 3 and 5 * n_items >= len(spans)}
 
 
 def find_scales(tallies: Mapping[str, Tally], stated: Mapping[str, Span], reverse: frozenset[str]) -> dict[str, Scale]:
-    """Each item's scores in order. Where nobody used an end of its scale, its fellow items show that end."""
-    spans = _spans(tallies)
-    candidates = _shared_spans(spans)
-    every_score = sorted({score for tally in tallies.values() for score in tally})
-    if spans:
-        lowest, highest = min(low for low, _ in spans.values()), max(high for _, high in spans.values())
-        candidates.add((lowest, highest))
-        if lowest < 1:  # parts of a point
-            candidates = {(0 if 0 < low < 1 else low, max(1, high)) for low, high in candidates}
-    step = _step(every_score)
-    scales: dict[str, Scale] = {}
-    for item, tally in tallies.items():
-        if item in stated:
-            low, high = stated[item]
-        elif item in spans:
-            around = [span for span in candidates if span[0] <= min(tally) and max(tally) <= span[1]]
-            low, high = min(around, key=lambda span: (span[1] - span[0], span))
-            if low == 0 and item not in reverse:
-                high = max(1, *tally)  # partial-credit items differ in their points
-        else:
-            scales[item] = RIGHT_OR_WRONG
+    """Each item's scores in order."""
+    spans = _full_spans(_spans(tallies))
+    step = _step(sorted(set().union(*tallies.values())))
+    scales: dict[str, Scale] = dict.fromkeys(tallies, RIGHT_OR_WRONG)
+    for item, (low, high) in (spans | dict(stated)).items():
+        if item not in tallies:
             continue
+        if low == 0 and item not in reverse and item not in stated:
+            high = max(1, *tallies[item])  # partial-credit items differ in their points
         whole_steps = {low + step * number for number in range(int((high - low) / step) + 1)}
-        scores = sorted({*whole_steps, high, *tally})
+        scores = sorted({*whole_steps, high, *tallies[item]})
         scales[item] = tuple(int(score) if score == int(score) else score for score in scores)
     return scales
+
+
+def _full_spans(spans: Mapping[str, Span]) -> dict[str, Span]:
+    """Where nobody used an end of an item's scale, its fellow items show that end."""
+    if not spans:
+        return {}
+    spans = {item: (0 if 0 < low < 1 else low, max(1, high)) for item, (low, high) in spans.items()}
+    widest = min(low for low, _ in spans.values()), max(high for _, high in spans.values())
+    candidates = sorted({widest, *_shared_spans(spans)}, key=lambda span: (span[1] - span[0], span))
+    by_stem = {(_stem(item), span) for item, span in spans.items()}
+    full = {}
+    for item, span in spans.items():
+        around = [wider for wider in candidates if wider[0] <= span[0] and span[1] <= wider[1]]
+        full[item] = around[0]
+        for low, high in around[1:]:
+            # Several items named alike may all lack the same end.
+            one_more = high - low == full[item][1] - full[item][0] + 1
+            if one_more and (_stem(item), (low, high)) in by_stem:
+                full[item] = low, high
+    return full
 
 
 def turned_round(scale: Scale) -> Scale:

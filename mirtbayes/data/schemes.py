@@ -15,7 +15,7 @@ from mirtbayes.data.responses import Finding
 from mirtbayes.data.scales import Span
 from mirtbayes.data.scoring import Scheme
 from mirtbayes.data.table import Column
-from mirtbayes.data.tokens import USUALLY_MISSING, as_list, label, token, usual_reading
+from mirtbayes.data.tokens import USUALLY_MISSING, as_list, is_number, label, token, usual_reading
 
 _WITH_SCALE = re.compile(r"(.+)=\s*(-?[\d.]+)\s*[:-]\s*(-?[\d.]+)")
 
@@ -146,7 +146,8 @@ def _is_placeholder(entry: Any, column: Column) -> bool:
     """Nothing, or a dash or NA that stands for nothing, as opposed to one that is an option."""
     if is_blank(entry):
         return True
-    is_scores = token(entry) not in ("NONE", "Na") and all(
-        text[:1].isdigit() or text in USUALLY_MISSING for text in column.tally
-    )
-    return token(entry) in USUALLY_MISSING and (token(entry) not in column.tally or is_scores)
+    text = token(entry)
+    if text not in USUALLY_MISSING or text in ("NONE", "Na"):
+        return False
+    holds_scores = all(is_number(cell) or cell in USUALLY_MISSING for cell in column.tally)
+    return holds_scores or text not in column.tally
