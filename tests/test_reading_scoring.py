@@ -166,6 +166,12 @@ def test_what_is_not_ordered_is_refused():
             mb.read_responses(with_covariates, **options)
 
 
+def test_a_covariate_coded_like_an_item_is_named():
+    table = ratings(0, 1).assign(female=[0, 1] * 100)
+    assert "--drop): female" in said(mb.read_responses(table), "column")
+    assert not mb.read_responses(table, items="Q1:female").findings
+
+
 def test_cuts():
     table = ratings(1, 5).assign(Q1=lambda table: table["Q1"].clip(upper=3))
     np.testing.assert_array_equal(mb.read_responses(table, cut=4), table >= 4)

@@ -14,7 +14,8 @@ type Span = tuple[float, float]  # the lowest score and the highest
 _USUAL_CODE = re.compile(r"[6-9]|9+[5-9]|66+|77+|88+")
 _COVARIATE_NAME = re.compile(
     r"(it|id)?(sex|gender|age|educ|education|country|cntry|book|booklet|form|group|grade|school|class|wave|year"
-    r"|race|ethnicity|region|language|ses|income|weight|total|sum|score|(total|sum|raw)[ _.]?score)"
+    r"|girl|boy|female|male|treatment|race|ethnicity|region|language|ses|income|weight"
+    r"|total|sum|score|(total|sum|raw)[ _.]?score)"
 )
 _PARTS_OF_A_POINT = (1, 2, 3, 4, 5, 6, 8, 10)
 _WELL_USED = 10  # persons in a category, past which two empty ones beside it are no accident
@@ -91,9 +92,13 @@ def likely_covariates(tallies: Mapping[str, Tally]) -> list[str]:
     for item, span in spans.items():
         stands_out = stems[_stem(item)] == 1 and span not in shared
         odd_range = span == (1, 2) or (items_are_numbered and span[0] >= 1)
-        if _COVARIATE_NAME.fullmatch(item.casefold()) or (stands_out and odd_range and len(tallies) > 2):
+        if named_like_a_covariate(item) or (stands_out and odd_range and len(tallies) > 2):
             found.append(item)
     return found
+
+
+def named_like_a_covariate(name: str) -> bool:
+    return bool(_COVARIATE_NAME.fullmatch(name.casefold()))
 
 
 def _stem(name: str) -> str:

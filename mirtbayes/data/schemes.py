@@ -12,7 +12,7 @@ from mirtbayes.data.item_table import ItemTable
 from mirtbayes.data.keys import is_blank, resolve_key, right_options
 from mirtbayes.data.limits import MAX_CATEGORIES
 from mirtbayes.data.responses import Finding
-from mirtbayes.data.scales import Span
+from mirtbayes.data.scales import Span, named_like_a_covariate
 from mirtbayes.data.scoring import Scheme
 from mirtbayes.data.table import Column
 from mirtbayes.data.tokens import USUALLY_MISSING, as_list, is_number, label, token, usual_reading
@@ -82,6 +82,11 @@ def make_scheme(
         reverse=frozenset(select(names, told.reverse, "reverse")),
         vouched_for=frozenset(columns if told.chose_items else known_items),
     )
+    # A covariate coded 0 and 1 can't be told from an item by its cells.
+    for item in answers:
+        if item in unkeyed and item not in scheme.vouched_for and named_like_a_covariate(item):
+            message = f"Named like a covariate, so perhaps not an item (leave it out with --drop): {item}."
+            findings.append(Finding("column", item, message))
     return scheme, answers, findings
 
 
