@@ -1,4 +1,9 @@
-"""The bifactor model: one general ability, and one more for each group of items."""
+"""The bifactor model: one general ability, and one more for each group of items.
+
+The built-in way is ``mb.fit(data, 1, testlets={group: items})``, which takes ordered items and any number of groups,
+and is faster. This family shows how to put a pattern of your own on the slopes. It scores the groups too, and takes at
+most nine.
+"""
 
 import numpy as np
 import pymc as pm

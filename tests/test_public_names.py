@@ -14,6 +14,14 @@ import mirtbayes as mb
 
 ROOT = Path(mb.__file__).parents[1]
 FUNCTIONS = {name: getattr(mb, name) for name in mb.__all__ if inspect.isfunction(getattr(mb, name))}
+FUNCTIONS |= {f"plot.{name}": getattr(mb.plot, name) for name in mb.plot.__all__}
+FOR_THE_PACKAGE = {"Fit.rule", "Fit.labelled", "Fit.draws"}
+FUNCTIONS |= {
+    f"{kind.__name__}.{name}": method
+    for kind in (mb.Result, mb.Fit, mb.Solution, mb.FactorAnalysis, mb.Steps, mb.Family, mb.Compensatory)
+    for name, method in vars(kind).items()
+    if inspect.isfunction(method) and not name.startswith("_") and f"{kind.__name__}.{name}" not in FOR_THE_PACKAGE
+}
 
 
 def section(function, title):
@@ -23,8 +31,8 @@ def section(function, title):
 
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_every_parameter_and_result_is_documented(name):
-    if name == "example" and not section(mb.example, "Parameters"):
-        pytest.xfail("example() has a one-line docstring")
+    if name in ("example", "plot.study") and not section(FUNCTIONS[name], "Parameters"):
+        pytest.xfail("it has a one-line docstring")
     function = FUNCTIONS[name]
     headings = re.findall(r"^\S[^:\n]*", section(function, "Parameters"), re.M)
     documented = {word.strip(" *") for heading in headings for word in heading.split(",")}

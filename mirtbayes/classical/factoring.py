@@ -12,7 +12,7 @@ from scipy import linalg, optimize, special
 from mirtbayes.classical import asymptotics
 from mirtbayes.classical.polychoric import Polychorics, normal_density
 from mirtbayes.classical.rotation import n_slopes, principal_axes
-from mirtbayes.classical.solution import Solution, Unrotated, rotated_solution
+from mirtbayes.classical.solution import Rotation, Solution, Unrotated, rotated_solution
 from mirtbayes.data.errors import DataError, listed, require_choice
 from mirtbayes.families.curves import NORMAL_METRIC
 
@@ -59,7 +59,7 @@ class FactorAnalysis:
         """Items whose communality reached its bound of 1."""
         return list(self.loadings.index[self.communalities > _HEYWOOD - 0.005])
 
-    def rotate(self, method: str = "promax", target: Any = None) -> Solution:
+    def rotate(self, method: Rotation = "promax", target: Any = None) -> Solution:
         """The solution in rotated axes.
 
         Parameters

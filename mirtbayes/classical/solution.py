@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,9 @@ from mirtbayes.classical.rotation import find_rotation, follow_rotation
 from mirtbayes.data.errors import require_choice
 from mirtbayes.data.labelled import Arrays, dataset
 from mirtbayes.families.curves import NORMAL_METRIC
+
+type Rotation = Literal["promax", "varimax", "oblimin", "geomin", "target", "none"]
+type Metric = Literal["logistic", "normal"]
 
 METRICS = {"logistic": 1.0, "normal": NORMAL_METRIC}
 

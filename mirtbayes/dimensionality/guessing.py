@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from mirtbayes.data.errors import DataError
 from mirtbayes.data.responses import Responses
 from mirtbayes.inference.mode.ladder import Ladder
 
@@ -33,32 +34,36 @@ def shows_guessing(plain: Ladder, guessing: Ladder, n_dims: int) -> bool:
 
 
 def diagnostic_table(responses: Responses) -> pd.DataFrame:
-    """Each item's proportion correct overall, among the lowest tenth on the other items, and by total score.
+    """Each right-or-wrong item's proportion correct: overall, among the lowest tenth on the rest, and by total score.
 
-    The score columns are groups of about a tenth of the persons, named by their mean share correct.
+    The score columns are groups of about a tenth of the persons, named by their mean share of the points. Ordered
+    items count towards those scores, with a point for each step.
     """
+    chosen = responses.right_or_wrong
+    if not chosen.any():
+        raise DataError("Only right-or-wrong items can be guessed, and this test has none.")
     sample = responses.sample(100_000, np.random.default_rng(0))
-    right, seen, weights = sample.values == 1, sample.observed, sample.weights
-    n_right, n_seen = right.sum(axis=1), seen.sum(axis=1)
-    share = n_right / n_seen
+    points = np.maximum(sample.values, 0).sum(axis=1)
+    possible = sample.observed @ (sample.cells.n_categories - 1)
+    right, seen, weights = sample.values[:, chosen] == 1, sample.observed[:, chosen], sample.weights
 
     def proportions(members: np.ndarray) -> np.ndarray:
         with np.errstate(invalid="ignore"):
             return weights @ (right & members) / (weights @ (seen & members))
 
-    rest = (n_right[:, None] - right) / np.maximum(n_seen[:, None] - 1, 1)
+    rest = (points[:, None] - right) / np.maximum(possible[:, None] - 1, 1)
     limits = [
-        np.quantile(rest[seen[:, item], item], 1 / _N_GROUPS) if seen[:, item].any() else 0
-        for item in range(sample.n_items)
+        np.quantile(scores[answered], 1 / _N_GROUPS) if answered.any() else 0
+        for scores, answered in zip(rest.T, seen.T)
     ]
     table = {
-        "proportion_correct": responses.proportion_correct,
-        "hard": responses.proportion_correct < HARD,
+        "proportion_correct": responses.proportion_correct[chosen],
+        "hard": responses.proportion_correct[chosen] < HARD,
         "low_scorers": proportions(rest <= limits),
     }
+    share = points / possible
     group = np.searchsorted(np.unique(np.quantile(share, np.arange(1, _N_GROUPS) / _N_GROUPS)), share)
     for number in np.unique(group):
-        table[f"score {np.average(share, weights=weights * (group == number)):.1%}"] = proportions(
-            (group == number)[:, None]
-        )
-    return pd.DataFrame(table, pd.Index(responses.items, name="item"))
+        members = group == number
+        table[f"score {np.average(share[members], weights=weights[members]):.1%}"] = proportions(members[:, None])
+    return pd.DataFrame(table, pd.Index(responses.items, name="item")[chosen])

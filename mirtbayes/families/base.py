@@ -62,15 +62,49 @@ class Family:
         return type(self).__name__
 
     def parameters(self) -> dict[str, Parameter]:
-        """The parameters by name. The other methods get them as keyword arguments."""
+        """The parameters and their priors.
+
+        Returns
+        -------
+        dict
+            A `Parameter` for each name. The other methods get them as keyword arguments.
+        """
         raise NotImplementedError(f"{self.name} must define parameters().")
 
     def probability(self, theta: Any, *args: Any, **parameters: Any) -> Any:
-        """The chance of a right answer, [node, item], for standard normal abilities `theta` [node, dim]."""
+        """The chance of a right answer, before guessing.
+
+        Parameters
+        ----------
+        theta
+            Standard normal abilities, [node, dim].
+        *args, **parameters
+            The family's parameters, by name.
+
+        Returns
+        -------
+        TensorVariable
+            [node, item].
+        """
         raise NotImplementedError(f"{self.name} must define probability() or category_probabilities().")
 
     def category_probabilities(self, theta: Any, steps: Steps, *args: Any, **parameters: Any) -> Any:
-        """The chance of each category of each item, [node, cell], for standard normal abilities [node, dim]."""
+        """The chance of each category of each item, before guessing.
+
+        Parameters
+        ----------
+        theta
+            Standard normal abilities, [node, dim].
+        steps
+            Where each item's categories and steps lie.
+        *args, **parameters
+            The family's parameters, by name.
+
+        Returns
+        -------
+        TensorVariable
+            [node, cell]. Each item's cells must sum to 1.
+        """
         return steps.between(self.probability(theta, **parameters))
 
     @property
@@ -78,27 +112,71 @@ class Family:
         return type(self).category_probabilities is not Family.category_probabilities
 
     def start(self, slopes: np.ndarray, intercepts: np.ndarray) -> Mapping[str, Any]:
-        """Starting values, given a logistic fit. Parameters left out start at their prior's centre.
+        """Where the search for the mode begins.
 
-        The fit has one dimension if the family fixes `n_dims`. Otherwise it has as many as this model,
-        in promax axes unless the family is rotatable. It has an intercept for each step.
+        Parameters
+        ----------
+        slopes, intercepts
+            Of a logistic fit, with an intercept for each step. It has one dimension if the family fixes `n_dims`.
+            Otherwise it has as many as this model, in promax axes unless the family is rotatable.
+
+        Returns
+        -------
+        dict
+            Values by name. Parameters left out start at their prior's centre.
         """
         return {"slopes": slopes / self.slope_metric, "intercepts": intercepts / self.slope_metric}
 
     def coords(self) -> Mapping[str, Sequence[Any]]:
-        """Labels for dimensions of the family's own, or for ``"dim"``."""
+        """Labels for dimensions of the family's own, or for ``"dim"``.
+
+        Returns
+        -------
+        dict
+            The labels along each dimension, by its name.
+        """
         return {}
 
     def axes(self, parameters: Mapping[str, np.ndarray]) -> np.ndarray | None:
-        """The matrix from standard normal abilities to the factors to report, where they differ."""
+        """The factors to report.
+
+        Parameters
+        ----------
+        parameters
+            Their values, by name.
+
+        Returns
+        -------
+        numpy.ndarray or None
+            The matrix from standard normal abilities to the factors, or None where they are the same.
+        """
         return None
 
     def for_items(self, items: Sequence[str], columns: Sequence[str]) -> Self:
-        """This family for the `items` that were kept, out of the `columns` that were read."""
+        """This family for one data set.
+
+        Parameters
+        ----------
+        items
+            The names of those that screening kept.
+        columns
+            The names of all that were read.
+
+        Returns
+        -------
+        Family
+            Itself, unless it holds something for each item.
+        """
         return self
 
     def structure(self) -> Any:
-        """All that the graph depends on. Instances of one class that agree on it share a compilation."""
+        """All that the graph depends on. Instances of one class that agree on it share a compilation.
+
+        Returns
+        -------
+        object
+            Anything that can be pickled. By default the instance's attributes.
+        """
         return vars(self)
 
 
@@ -109,7 +187,18 @@ class Compensatory(Family):
     """
 
     def coefficients(self, *args: Any, **parameters: Any) -> tuple[Any, Any]:
-        """Slopes [item, dim] and an intercept for each step, for standard normal abilities."""
+        """The items' slopes and intercepts, for standard normal abilities.
+
+        Parameters
+        ----------
+        *args, **parameters
+            The family's parameters and its `arrays`, by name.
+
+        Returns
+        -------
+        slopes, intercepts : TensorVariable
+            [item, dim], and one for each step.
+        """
         raise NotImplementedError(f"{self.name} must define coefficients().")
 
     @property
@@ -117,5 +206,11 @@ class Compensatory(Family):
         return any("item_step" in parameter.dims for parameter in self.parameters().values())
 
     def arrays(self) -> Mapping[str, np.ndarray]:
-        """Further arguments of `coefficients`. They enter as data, so other values need no new compilation."""
+        """Further arguments of `coefficients`. They enter as data, so other values need no new compilation.
+
+        Returns
+        -------
+        dict
+            NumPy arrays by name.
+        """
         return {}

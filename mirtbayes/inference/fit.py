@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from mirtbayes.classical.solution import Draws, Solution, Unrotated, rotated_solution
+from mirtbayes.classical.solution import Draws, Metric, Rotation, Solution, Unrotated, rotated_solution
 from mirtbayes.data.errors import DataError
 from mirtbayes.data.labelled import dataset
 from mirtbayes.data.responses import Responses
@@ -116,14 +116,31 @@ class Fit:
         return xr.DataTree.from_dict({"posterior": point, "observed_data": observed} | self.groups)
 
     def add_log_likelihood(self) -> Self:
-        """Put each person's log-likelihood at each draw in `idata`, as ``az.loo`` needs."""
+        """Put each person's log-likelihood at each draw in `idata`, as ``az.loo`` needs.
+
+        Returns
+        -------
+        Fit
+            This fit.
+        """
         if "log_likelihood" not in self.groups:
             pointwise = predictive.log_likelihoods(self._persons, self.draws(), self.rule(self.level))
             self._add("log_likelihood", pointwise, ("person",))
         return self
 
     def add_predictive(self, seed: int = 0) -> Self:
-        """Put answers replicated at each draw in `idata`."""
+        """Put answers replicated at each draw in `idata`.
+
+        Parameters
+        ----------
+        seed
+            For the abilities and the answers.
+
+        Returns
+        -------
+        Fit
+            This fit. The answers are in the data's own scores.
+        """
         self._add(
             "posterior_predictive",
             predictive.replicated_answers(self._persons, self.draws(), self.rule(self.level), seed),
@@ -131,11 +148,22 @@ class Fit:
         )
         return self
 
-    def rotate(self, method: str = "promax", target: Any = None, metric: str = "logistic") -> Solution:
+    def rotate(self, method: Rotation = "promax", target: Any = None, metric: Metric = "logistic") -> Solution:
         """The items in rotated axes, at the estimate and at every draw.
 
-        `method` is ``"varimax"``, ``"promax"``, ``"oblimin"``, ``"geomin"``, ``"target"`` (NaN in `target`
-        leaves a loading free) or ``"none"``. `metric` is ``"logistic"`` or ``"normal"``.
+        Parameters
+        ----------
+        method
+            ``"promax"``, ``"varimax"``, ``"oblimin"``, ``"geomin"``, ``"target"`` or ``"none"``.
+        target
+            For ``"target"``: items x factors, with NaN for a loading that is free.
+        metric
+            ``"logistic"``, or ``"normal"`` for slopes and intercepts divided by 1.702.
+
+        Returns
+        -------
+        Solution
+            Loadings, factor correlations and the other forms of the items' parameters.
         """
         family, items = self.spec.family, self.responses.items
         estimate, cumulative, draws = self._unrotated(self.values), family.form == "partial_credit", None
@@ -151,19 +179,54 @@ class Fit:
         factors = self.spec.coords(self.n_dims)["dim"]
         return Solution("none", metric, self._own_axes, items, factors, estimate, draws, cumulative)
 
-    def solution(self, metric: str = "logistic") -> Solution:
-        """The items in the default axes: promax, or the family's own where it can't be rotated."""
+    def solution(self, metric: Metric = "logistic") -> Solution:
+        """The items in the default axes: promax, or the family's own where it can't be rotated.
+
+        Parameters
+        ----------
+        metric
+            ``"logistic"``, or ``"normal"`` for slopes and intercepts divided by 1.702.
+
+        Returns
+        -------
+        Solution
+            As from `rotate`.
+        """
         return self.rotate("promax" if self.spec.family.rotatable else "none", metric=metric)
 
-    def scores(self, rotation: str | Solution | None = None) -> xr.Dataset:
-        """EAP ``score``, posterior ``sd`` and ``reliability``, in the axes of `solution()` unless told others."""
+    def scores(self, rotation: Rotation | Solution | None = None) -> xr.Dataset:
+        """Each person's abilities under the point estimate.
+
+        Parameters
+        ----------
+        rotation
+            The axes to score in, by name or as a solution. By default those of `solution`.
+
+        Returns
+        -------
+        xarray.Dataset
+            The EAP ``score`` and its posterior ``sd`` [person, dim], and ``reliability`` [dim].
+        """
         if rotation is None and not self.spec.family.rotatable:
             return eap_scores(self.spec, self.curves, self._own_axes, self.level)
         solution = rotation if isinstance(rotation, Solution) else self.rotate(rotation or "promax")
         return eap_scores(self.spec, self.curves, solution.rotation, self.level)
 
     def simulate(self, n_persons: int, seed: int = 0) -> pd.DataFrame:
-        """New persons' answers under the point estimate."""
+        """New persons' answers under the point estimate.
+
+        Parameters
+        ----------
+        n_persons
+            How many rows to simulate.
+        seed
+            For the abilities and the answers.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Persons x items, in the data's own scores.
+        """
         responses = self.responses
         categories = self.curves.simulate(n_persons, np.random.default_rng(seed))
         scores = responses.score_of_cell
@@ -172,7 +235,18 @@ class Fit:
         return pd.DataFrame(scores[responses.cells.offsets[:-1] + categories], columns=list(responses.items))
 
     def draws(self, at_most: int | None = None) -> list[Curves]:
-        """The items' curves at evenly spaced posterior draws."""
+        """The items' curves at evenly spaced posterior draws.
+
+        Parameters
+        ----------
+        at_most
+            By default, all.
+
+        Returns
+        -------
+        list
+            For each draw, a function from abilities [person, dim] to expected categories [person, item].
+        """
         each = self._draw_values()
         chosen = np.linspace(0, len(each) - 1, min(at_most or len(each), len(each))).astype(int)
         return [curves_at(self.spec, self.n_dims, each[index]) for index in chosen]
@@ -191,7 +265,13 @@ class Fit:
         return dataset(arrays, self.spec.coords(self.n_dims) | leading)
 
     def loo(self) -> Any:
-        """PSIS-LOO over persons."""
+        """PSIS-LOO over persons.
+
+        Returns
+        -------
+        arviz.ELPDData
+            With each person's value and Pareto k.
+        """
         import arviz_stats
 
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # Pareto k shows when printed

@@ -25,7 +25,18 @@ _TITLES = {
 
 
 def rlr(result: Assessment) -> Figure:
-    """RLR against its lower bound, on a scale that opens up near 1."""
+    """RLR against its lower bound, on a scale that opens up near 1.
+
+    Parameters
+    ----------
+    result
+        From `assess`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        A point and a bar for each number of dimensions that was tested.
+    """
     made, axes = figure()
     table = result.table.dropna(subset="rlr")
     gap, allowed = (np.maximum(1 - table[name], 1e-6) for name in ("rlr", "rlr_bound"))
@@ -60,7 +71,18 @@ def rlr(result: Assessment) -> Figure:
 
 
 def scree(result: IndexedAssessment) -> Figure:
-    """Tetrachoric eigenvalues with parallel analysis, corrected for guessing where the verdict is."""
+    """Eigenvalues of the polychorics with parallel analysis, corrected for guessing where the verdict is.
+
+    Parameters
+    ----------
+    result
+        From `assess`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The first 15 eigenvalues.
+    """
     evidence = result.evidence[result.guessing != "none"]
     eigenvalues = evidence.factoring.polychorics.eigenvalues[:15]
     factors = np.arange(1, len(eigenvalues) + 1)
@@ -90,7 +112,18 @@ def by_dimension(solution: Solution) -> pd.DataFrame:
 
 
 def loadings(source: Fit | Solution) -> Figure:
-    """Rotated loadings, with every item named: long tests run over several columns."""
+    """Rotated loadings, with every item named: long tests run over several columns.
+
+    Parameters
+    ----------
+    source
+        A fit, which is shown in its default axes, or a solution from ``fit.rotate``.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        Items x dimensions, with the items grouped by dimension.
+    """
     table = by_dimension(source.solution() if isinstance(source, Fit) else source)
     n_items, n_dims = table.shape
     n_panels = max(min(4, -(-n_items // _PANEL_ITEMS)), 1 + (n_items > 24 and n_dims < 6))
@@ -122,7 +155,18 @@ def loadings(source: Fit | Solution) -> Figure:
 
 
 def residuals(fit: Fit) -> Figure:
-    """Correlations that the model leaves between items (Q3). A block of one colour is a missed dimension."""
+    """Correlations that the model leaves between items (Q3). A block of one colour is a missed dimension.
+
+    Parameters
+    ----------
+    fit
+        From `fit`, or one of a result's.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        Items x items, blank for a pair that nobody took.
+    """
     matrix = residual_correlations(fit)
     limit = max(0.15, float(np.nanmax(np.abs(matrix))))
     side = float(np.clip(3.5 + 0.07 * len(matrix), 4.2, 7.5))
@@ -138,7 +182,18 @@ def residuals(fit: Fit) -> Figure:
 
 
 def predictive_check(check: PredictiveCheck) -> Figure:
-    """Each measure on replicated data against its value on the real data, and the score distribution."""
+    """Each measure on replicated data against its value on the real data, and the score distribution.
+
+    Parameters
+    ----------
+    check
+        From `predictive_check`, or one of ``result.checks``.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        A panel for each measure. Total scores count each item's categories from 0.
+    """
     data, p_values = check.data, check.p_values
     names = [name for name in p_values if name != "score_distribution"]
     n_rows = len(names) // 3 + 1
@@ -158,6 +213,7 @@ def predictive_check(check: PredictiveCheck) -> Figure:
     totals = np.arange(data.sizes["total"])
     axes.fill_between(totals, *np.quantile(data["replicated_scores"], [0.05, 0.95], axis=0), color=MUTED)
     axes.plot(totals, data["observed_scores"], color=ACCENT)
+    axes.set_xlabel("points above the least", fontsize=9)
     axes.set_title(f"Total scores, p = {p_values['score_distribution']:.2f}", fontsize=10)
     for unused in grid.flat[len(names) + 1 :]:
         unused.set_visible(False)
@@ -166,7 +222,18 @@ def predictive_check(check: PredictiveCheck) -> Figure:
 
 
 def guessing(result: IndexedAssessment) -> Figure:
-    """Yeh's curves. With guessing, hard items level off above zero for low scorers."""
+    """Yeh's curves. With guessing, hard items level off above zero for low scorers.
+
+    Parameters
+    ----------
+    result
+        From `assess`, of a test with right-or-wrong items.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        A line for each right-or-wrong item, with the five hardest named.
+    """
     table = result.guessing_table
     curves = table.filter(like="score ")
     scores = [float(name.removeprefix("score ").removesuffix("%")) for name in curves]
@@ -174,6 +241,6 @@ def guessing(result: IndexedAssessment) -> Figure:
     axes.plot(scores, curves.T, color=MUTED, lw=0.7, alpha=min(0.8, 0.1 + 10 / len(table)))
     for item, colour in zip(table["proportion_correct"].nsmallest(5).index, PALETTE):
         axes.plot(scores, curves.loc[item], "o-", color=colour, ms=3, label=" " + plain(item, 16))
-    axes.set(xlabel="Total score, % correct", ylabel="Proportion correct on the item", ylim=(0, 1))
+    axes.set(xlabel="Total score, % of the points", ylabel="Proportion correct on the item", ylim=(0, 1))
     made.legend(frameon=False, fontsize=9, title="Hardest items", loc="outside right upper")
     return made

@@ -21,7 +21,10 @@ def write_scores(fit: Fit, path: Path) -> Path:
 
 
 def write_parameters(fit: Fit, path: Path) -> Path:
-    return _write(fit.solution().to_frame().assign(guessing=fit.guessing.to_numpy()), path)
+    table = fit.solution().to_frame()
+    if fit.responses.right_or_wrong.any():
+        table["guessing"] = fit.guessing.to_numpy()
+    return _write(table, path)
 
 
 def _write(table: pd.DataFrame, path: Path) -> Path:

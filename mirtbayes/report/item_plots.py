@@ -1,10 +1,13 @@
-"""The four MIRT item plots, in the plane of two principal axes with any other ability at its mean."""
+"""Plots of items. Those in a plane take two principal axes, with any other ability at its mean."""
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from mirtbayes.data.errors import DataError, listed
 from mirtbayes.inference.fit import Fit
+from mirtbayes.inference.posterior.predictive import expected_scores
 from mirtbayes.report.style import ACCENT, MUTED, PALETTE, figure, plain
 
 type Plane = tuple[int, int]
@@ -24,10 +27,20 @@ def _position(fit: Fit, item: str | int) -> int:
     return items.index(item) if isinstance(item, str) else item
 
 
-def _probabilities(fit: Fit, dims: Plane, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def _abilities(fit: Fit, dims: Plane, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     abilities = np.zeros((first.size, fit.n_dims))
     abilities[:, _columns(fit, dims)] = np.column_stack([first.ravel(), second.ravel()])
-    return fit.curves(abilities).reshape(*first.shape, -1)
+    return abilities
+
+
+def _expected(fit: Fit, position: int, dims: Plane, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The item's expected score, which if it is right or wrong is the chance of a right answer."""
+    passing = fit.curves.passing(_abilities(fit, dims, first, second))
+    return expected_scores(fit.responses, passing)[:, position].reshape(first.shape)
+
+
+def _height(fit: Fit, position: int) -> str:
+    return "P(right)" if fit.responses.right_or_wrong[position] else "Expected score"
 
 
 def _grid(reach: float, n_steps: int) -> tuple[np.ndarray, ...]:
@@ -38,34 +51,131 @@ def _names(dims: Plane) -> dict[str, str]:
     return {"xlabel": f"Ability {dims[0]}", "ylabel": f"Ability {dims[1]}"}
 
 
+def category_curves(fit: Fit, item: str | int = 0) -> Figure:
+    """The chance of each of an item's categories, by ability.
+
+    Parameters
+    ----------
+    fit
+        From `fit`, or one of a result's.
+    item
+        Its name, or its position from 0.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        A line for each score. With several dimensions, ability runs in the direction that the item measures best.
+        Any testlet's ability is at its mean.
+    """
+    position, curves = _position(fit, item), fit.curves
+    levels = np.linspace(-4, 4, 161)
+    first, last = curves.cells.offsets[position : position + 2]
+    chances = curves.probabilities(levels[:, None] * _direction(fit, position))[:, first:last]
+    scale = fit.responses.scales[position]
+    made, axes = figure()
+    for score, chance, colour in zip(scale, chances.T, colormaps["viridis"](np.linspace(0, 0.9, len(scale)))):
+        axes.plot(levels, chance, color=colour, label=f"{score:g}")
+    axes.set(xlim=(-4, 4), ylim=(0, 1), ylabel="Probability", title=plain(fit.responses.items[position], 50))
+    axes.set_xlabel("Ability" if fit.n_dims == 1 else "Ability, in the direction that the item measures")
+    made.legend(frameon=False, fontsize=9, title="Score", loc="outside right upper", ncols=1 + len(scale) // 15)
+    return made
+
+
+def _direction(fit: Fit, position: int) -> np.ndarray:
+    """The unit vector along which the item's expected category rises fastest, from average abilities."""
+    if fit.n_dims == 1:
+        return np.ones(1)
+    steps = 1e-3 * np.eye(fit.n_dims)
+    rise = (fit.curves(steps) - fit.curves(-steps))[:, position]
+    return rise / max(np.linalg.norm(rise), 1e-300)
+
+
 def surface(fit: Fit, item: str | int = 0, dims: Plane = (1, 2)) -> Figure:
-    """An item's response surface."""
+    """An item's response surface: the chance of a right answer, or an ordered item's expected score.
+
+    Parameters
+    ----------
+    fit
+        From `fit`, or one of a result's.
+    item
+        Its name, or its position from 0.
+    dims
+        The two dimensions to show, counted from 1.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        In three dimensions.
+    """
     position, (x, y) = _position(fit, item), _grid(3, 31)
+    lowest, *_, highest = fit.responses.scales[position]
     made, axes = figure(5.6, 4.6, subplot_kw={"projection": "3d"})
+    palest = lowest - 0.2 * (highest - lowest)  # so that the floor isn't white
     axes.plot_surface(
-        x, y, _probabilities(fit, dims, x, y)[..., position], cmap="Blues", vmin=-0.2, vmax=1, lw=0.2, ec=ACCENT
+        x, y, _expected(fit, position, dims, x, y), cmap="Blues", vmin=palest, vmax=highest, lw=0.2, ec=ACCENT
     )
-    axes.set(zlim=(0, 1), zlabel="P(right)", title=plain(fit.responses.items[position], 50), **_names(dims))
+    axes.set(zlim=(lowest, highest), zlabel=_height(fit, position), **_names(dims))
+    axes.set_title(plain(fit.responses.items[position], 50))
     axes.view_init(22, -120)
     axes.set_box_aspect(None, zoom=0.88)
     return made
 
 
 def contour(fit: Fit, item: str | int = 0, dims: Plane = (1, 2)) -> Figure:
-    """Lines of equal chance of a right answer."""
+    """Lines of equal chance of a right answer, or of an ordered item's equal expected score.
+
+    Parameters
+    ----------
+    fit
+        From `fit`, or one of a result's.
+    item
+        Its name, or its position from 0.
+    dims
+        The two dimensions to show, counted from 1.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The response surface seen from above.
+    """
     position, (x, y) = _position(fit, item), _grid(3, 61)
+    lowest, *_, highest = fit.responses.scales[position]
     made, axes = figure(4.8, 4.6)
-    chances, levels = _probabilities(fit, dims, x, y)[..., position], np.linspace(0, 1, 11)
-    axes.contourf(x, y, chances, levels, cmap="Blues", alpha=0.5)
-    axes.clabel(axes.contour(x, y, chances, levels[1:-1], colors="#0b3a5d", linewidths=0.8), fontsize=8)
-    axes.set(aspect="equal", title=plain(fit.responses.items[position], 50), **_names(dims))
+    heights = _expected(fit, position, dims, x, y)
+    levels = np.asarray(MaxNLocator(10, steps=[1, 2, 5]).tick_values(lowest, highest))
+    axes.contourf(x, y, heights, levels, cmap="Blues", alpha=0.5)
+    axes.clabel(axes.contour(x, y, heights, levels[1:-1], colors="#0b3a5d", linewidths=0.8), fontsize=8)
+    title = f"{plain(fit.responses.items[position], 30)}: {_height(fit, position)}"
+    axes.set(aspect="equal", title=title, **_names(dims))
     return made
 
 
+def _central_intercepts(fit: Fit) -> np.ndarray:
+    """Of each item: the mean of its single steps' intercepts."""
+    intercepts = fit.intercepts.to_numpy().reshape(fit.responses.n_items, -1)
+    if fit.spec.family.form == "partial_credit":
+        intercepts = np.diff(intercepts, prepend=0)
+    return np.nanmean(intercepts, axis=1)
+
+
 def item_vectors(fit: Fit, dims: Plane = (1, 2)) -> Figure:
-    """An arrow for each item: it starts at its difficulty, points where it measures, and is as long as it is steep."""
+    """An arrow for each item: it starts at its difficulty, points where it measures, and is as long as it is steep.
+
+    Parameters
+    ----------
+    fit
+        From `fit`, or one of a result's.
+    dims
+        The two dimensions to show, counted from 1.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        An ordered item's arrow starts at the mean of its steps' difficulties.
+    """
     slopes = fit.slopes.to_numpy()[:, _columns(fit, dims)]
-    tails = -fit.intercepts.to_numpy()[:, None] * slopes / np.maximum((slopes**2).sum(axis=1, keepdims=True), 1e-9)
+    squared_lengths = np.maximum((slopes**2).sum(axis=1, keepdims=True), 1e-9)
+    tails = -_central_intercepts(fit)[:, None] * slopes / squared_lengths
     tails *= np.minimum(1, 4 / np.maximum(np.linalg.norm(tails, axis=1, keepdims=True), 1e-9))
     arrows = slopes / 2
     own = np.abs(fit.solution().loadings.to_numpy()).argmax(axis=1)
@@ -93,25 +203,40 @@ def item_vectors(fit: Fit, dims: Plane = (1, 2)) -> Figure:
 
 
 def information(fit: Fit, item: str | int | None = None, dims: Plane = (1, 2)) -> Figure:
-    """Information by direction at a grid of abilities, of the whole test or of one item."""
+    """Information by direction at a grid of abilities, of the whole test or of one item.
+
+    Parameters
+    ----------
+    fit
+        From `fit`, or one of a result's.
+    item
+        Its name, or its position from 0. By default the whole test.
+    dims
+        The two dimensions to show, counted from 1.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        At each point, a line for each direction, as long as the information in that direction.
+    """
     x, y = _grid(2, 5)
-    chosen = slice(None) if item is None else [_position(fit, item)]
-    angles, step = np.linspace(0, np.pi, 18, endpoint=False)[:, None, None], 1e-3
+    cells = fit.responses.cells
+    chosen = slice(None) if item is None else cells.item_of_cell == _position(fit, item)
+    angles, step = np.linspace(0, np.pi, 18, endpoint=False)[:, None, None], 1e-4
     across, up = np.cos(angles), np.sin(angles)
-    here, there = (_probabilities(fit, dims, x + move * across, y + move * up)[..., chosen] for move in (0, step))
-    amount = (((there - here) / step) ** 2 / np.maximum(here * (1 - here), 1e-12)).sum(axis=-1)
+    here, there = (
+        fit.curves.probabilities(_abilities(fit, dims, x + move * across, y + move * up))[:, chosen]
+        for move in (0, step)
+    )
+    # Fisher information: over the categories, each one's squared derivative over its probability.
+    amount = (((there - here) / step) ** 2 / np.maximum(here, 1e-12)).sum(axis=1).reshape(len(angles), *x.shape)
     reach = 0.47 * amount / max(amount.max(), 1e-12)
     made, axes = figure(5.4, 5.4)
-    axes.plot(
-        *(
-            np.array([centre - reach * along, centre + reach * along]).reshape(2, -1)
-            for centre, along in ((x, across), (y, up))
-        ),
-        color=ACCENT,
-        lw=0.7,
-    )
+    ends_x = np.array([x - reach * across, x + reach * across]).reshape(2, -1)
+    ends_y = np.array([y - reach * up, y + reach * up]).reshape(2, -1)
+    axes.plot(ends_x, ends_y, color=ACCENT, lw=0.7)
     axes.plot(x, y, ".", color=MUTED, ms=2)
     subject = "Test" if item is None else plain(fit.responses.items[_position(fit, item)])
     axes.set(aspect="equal", **_names(dims))
-    axes.set_title(f"{subject} information by direction (the longest line is {amount.max():.2g})", fontsize=10)
+    axes.set_title(f"{subject} information by direction (the longest line is {amount.max():.3g})", fontsize=10)
     return made

@@ -14,7 +14,8 @@ from matplotlib.figure import Figure
 from mirtbayes.data.errors import listed
 from mirtbayes.dimensionality import indices, verdict
 from mirtbayes.dimensionality.indices import IndexedAssessment
-from mirtbayes.families.builtin import INTERCEPT_SD, SLOPE_SD
+from mirtbayes.families.builtin import INTERCEPT_SD, SLOPE_SD, Logistic, PartialCredit
+from mirtbayes.inference.fit import Fit
 from mirtbayes.report import evidence_plots as plots
 from mirtbayes.runtime.files import replacing
 from mirtbayes.runtime.threads import quiet_blas
@@ -63,11 +64,13 @@ def _report_facts(result: IndexedAssessment) -> dict[str, Any]:
         "scree": plots.scree(result),
         "loadings": plots.loadings(solution),
         "residuals": plots.residuals(fit),
-        "guessing": plots.guessing(result),
     }
-    figures |= {"rlr": plots.rlr(result)} if result.tests else {}
-    figures |= {"check": plots.predictive_check(result.checks[result.n_dims])} if result.checks else {}
-    hard = result.guessing_table.query("hard")["low_scorers"].dropna()
+    if result.could_be_guessed:
+        figures["guessing"] = plots.guessing(result)
+    if result.tests:
+        figures["rlr"] = plots.rlr(result)
+    if result.n_dims in result.checks:
+        figures["check"] = plots.predictive_check(result.checks[result.n_dims])
     return {
         "result": result,
         "source": listed(path.name for path in result.responses.sources[:1]),
@@ -79,13 +82,30 @@ def _report_facts(result: IndexedAssessment) -> dict[str, Any]:
         .map("{:.2f}".format)
         .reset_index(names="Dimension")
         .rename(columns=str),
-        "low_scorers": (len(hard), hard.median()),
-        "priors": f"the user's priors on {listed(fit.spec.priors)}"
-        if fit.spec.priors
-        else f"normal priors (SD {SLOPE_SD:g} for slopes, {INTERCEPT_SD:g} for intercepts)"
-        if fit.spec.family.name == "Logistic"
-        else "the family's own priors",
+        "correlations": "tetrachoric" if result.responses.cells.all_binary else "polychoric",
+        "low_scorers": _low_scorers(result),
+        "priors": _priors(fit),
     }
+
+
+def _low_scorers(result: IndexedAssessment) -> tuple[int, float] | None:
+    """How many items are hard, and how often low scorers typically get them right."""
+    if not result.could_be_guessed:
+        return None
+    hard = result.guessing_table.query("hard")["low_scorers"].dropna()
+    return (len(hard), hard.median()) if len(hard) else None
+
+
+def _priors(fit: Fit) -> str:
+    family = fit.spec.family
+    if fit.spec.priors:
+        return f"the user's priors on {listed(fit.spec.priors)}"
+    if type(family) not in (Logistic, PartialCredit):
+        return "the family's own priors"
+    intercepts = f"{INTERCEPT_SD:g} for intercepts"
+    if type(family) is PartialCredit and not fit.responses.cells.all_binary:
+        intercepts = f"{INTERCEPT_SD:g} times the step's number for intercepts"
+    return f"normal priors (SD {SLOPE_SD:g} for slopes, {intercepts})"
 
 
 def _embedded(figure: Figure) -> dict[str, Any]:

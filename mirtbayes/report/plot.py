@@ -1,10 +1,11 @@
 """Every plot, as ``mb.plot.<name>``. Each returns its Matplotlib figure."""
 
 from mirtbayes.report.evidence_plots import guessing, loadings, predictive_check, residuals, rlr, scree
-from mirtbayes.report.item_plots import contour, information, item_vectors, surface
+from mirtbayes.report.item_plots import category_curves, contour, information, item_vectors, surface
 from mirtbayes.report.study_plots import study
 
 __all__ = [
+    "category_curves",
     "contour",
     "guessing",
     "information",
