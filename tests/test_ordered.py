@@ -126,6 +126,18 @@ def test_every_method_covers_the_truth_even_beside_a_rare_category(family, metho
         assert (np.diff(solution.posterior["intercepts"]) < 0).all()
 
 
+def test_a_rare_lowest_category_leaves_the_other_steps_as_sure_as_they_are():
+    table = ordered_answers(6, 1, 500).to_frame()
+    table.loc[table.index[table["item1"] == 0][1:], "item1"] = 1
+    responses = mb.read_responses(table, ordered=True)
+    nuts, *others = (mb.fit(responses, method=method, chains=2) for method in ("nuts", "laplace", "advi"))
+    assert not nuts.idata["sample_stats"]["diverging"].any()
+    errors = nuts.standard_errors["intercepts"][:4]
+    for fit in others:
+        np.testing.assert_allclose(fit.standard_errors["intercepts"][1:4], errors[1:], rtol=0.1)
+        np.testing.assert_allclose(fit.standard_errors["intercepts"][0], errors[0], rtol=0.3)
+
+
 @both_families
 def test_standard_errors_are_those_of_the_reference_likelihood(family):
     responses = ordered_answers(4, 1, 1500, 3, family=family)

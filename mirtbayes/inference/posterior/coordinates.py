@@ -16,6 +16,7 @@ from mirtbayes.classical.rotation import procrustes
 from mirtbayes.inference.mode.search import Mode, confirm
 from mirtbayes.inference.model.likelihood import Values
 from mirtbayes.inference.model.objective import Evaluation, Objective
+from mirtbayes.inference.posterior.central_steps import CentralSteps
 from mirtbayes.likelihood.precision import precision_to_resolve
 from mirtbayes.likelihood.rules import choose_rule
 from mirtbayes.likelihood.tuning import TOP_LEVEL, allowed_error
@@ -36,7 +37,8 @@ class Sample:
 class Posterior:
     def __init__(self, objective: Objective, mode: Mode) -> None:
         self.objective, self.level = objective, mode.level
-        self._origin = objective.unconstrain(mode.values)
+        self._steps = CentralSteps(objective)
+        self._origin = self._steps.centred(objective.unconstrain(mode.values))
         self._anchor = mode.values["slopes"] if objective.spec.family.rotatable else None
         self.rule = choose_rule(objective.curves(mode.values), objective.spec.patterns, mode.level)
         free = self._free_directions()
@@ -58,14 +60,17 @@ class Posterior:
             slopes[:, m], slopes[:, n] = self._anchor[:, n], -self._anchor[:, m]
         return np.linalg.qr(turns.T, mode="complete").Q[:, len(turns) :]
 
+    def _density(self, y: np.ndarray, jacobian: bool = False) -> Evaluation:
+        """The objective, with graded intercepts counted from their central steps."""
+        x = self._steps.uncentred(y)
+        value, gradient, pointwise = self.objective(x, self.rule, jacobian)
+        return Evaluation(value, self._steps.centred_gradient(x, gradient), pointwise)
+
     def _hessian(self) -> np.ndarray:
         """Central differences of the analytic gradient, on one fixed rule."""
 
         def difference(step: np.ndarray) -> np.ndarray:
-            return (
-                self.objective(self._origin + step, self.rule).gradient
-                - self.objective(self._origin - step, self.rule).gradient
-            )
+            return self._density(self._origin + step).gradient - self._density(self._origin - step).gradient
 
         differences = np.array(self.each(difference, _STEP * np.eye(len(self._origin))))
         return (differences + differences.T) / (4 * _STEP)
@@ -91,7 +96,7 @@ class Posterior:
 
     def __call__(self, z: np.ndarray) -> Evaluation:
         x = self._origin + self.basis @ z
-        value, gradient, pointwise = self.objective(x, self.rule, jacobian=True)
+        value, gradient, pointwise = self._density(x, jacobian=True)
         if self._anchor is not None and self.objective.n_dims > 1 and np.isfinite(value):
             span = self.objective.spans["slopes"]
             sizes, axes = np.linalg.eigh(self._anchor.T @ x[span].reshape(self._anchor.shape))
@@ -105,8 +110,7 @@ class Posterior:
 
     def values(self, z: np.ndarray) -> Values:
         """The parameters at `z`, or at each of its rows, aligned to the mode in rotation, sign and order."""
-        x = z.dot(self.basis.T)
-        x += self._origin
+        x = self._steps.uncentred(self._origin + z @ self.basis.T)
         if self._anchor is not None:
             span = self.objective.spans["slopes"]
             slopes = x[..., span].reshape(*z.shape[:-1], *self._anchor.shape)
