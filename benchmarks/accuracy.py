@@ -1,22 +1,33 @@
-"""Accuracy, measured: `exactness`, `priors`, `intervals`, `laplace_intervals`, `checks` or `explicit`, as tables."""
+"""Accuracy, measured. Name any of these tables as arguments:
+
+exactness, ordered_exactness, priors, intervals, laplace_intervals, checks, explicit
+"""
 
 import sys
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 from inputs import SIMULATED, flat_priors, simulate
-from mirtbayes.likelihood.integration import pointwise_loglik
 
 import mirtbayes as mb
 from mirtbayes.classical.rotation import procrustes
-from mirtbayes.inference import mode
+from mirtbayes.data.cells import Cells
+from mirtbayes.families.curves import linear_curves
+from mirtbayes.families.simulation import correlation_root
 from mirtbayes.inference.model.specification import specify
+from mirtbayes.likelihood import tuning
 from mirtbayes.likelihood.rules import choose_rule
+from mirtbayes.likelihood.tuning import allowed_error
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import reference  # noqa: E402
-from support import answers, items  # noqa: E402
+from support import answers, items, ordered_items  # noqa: E402
+
+
+def _stricter_error(n_dims: int, size: float) -> float:
+    return allowed_error(n_dims, size) / 4
 
 
 def exactness() -> pd.DataFrame:
@@ -39,14 +50,43 @@ def exactness() -> pd.DataFrame:
         else:
             one, two = (reference.by_importance_sampling(table, curves, n_dims, 2**14, seed) for seed in (0, 1))
             exact, noise = np.logaddexp(one, two) - np.log(2), np.linalg.norm(one - two) / 2
-        usual, allowed = mode._FINAL_GAIN, mode.allowed_error
-        mode._FINAL_GAIN, mode.allowed_error = usual / 30, lambda *sizes, allowed=allowed: allowed(*sizes) / 4
-        longer = mb.fit(table, n_dims, guessing).loglik
-        mode._FINAL_GAIN, mode.allowed_error = usual, allowed
+        with mock.patch.multiple(tuning, FINAL_GAIN=tuning.FINAL_GAIN / 30, allowed_error=_stricter_error):
+            longer = mb.fit(table, n_dims, guessing).loglik
         rows.append((*case, fit.converged, fit.loglik - exact.sum(), noise, longer - fit.loglik))
         print(rows[-1], file=sys.stderr)
     names = "items true_k k slope guessing missing converged error checker_se longer_run"
     return pd.DataFrame(rows, columns=names.split())
+
+
+def ordered_exactness() -> pd.DataFrame:
+    """The same for 2000 persons on items of seven categories, whose factors correlate .5.
+
+    Through two dimensions the error is that of the reported value. Beyond, an exact value is known only at the true
+    parameters, so the error is taken there, on a rule of the level that gave the fit's reported value.
+    """
+    rows = []
+    for family, form, usual, steep in ("logistic", "graded", 1.6, 3), ("partial_credit", "partial_credit", 1, 2):
+        model = getattr(reference, form)
+        cases = (30, 1, steep), (30, 2, steep), (30, 3, steep), (30, 5, usual), (40, 5, steep), (60, 10, steep)
+        for n_items, n_dims, slope in cases:
+            slopes, intercepts = ordered_items(n_items, n_dims, 7, slope, seed=77)
+            if form == "partial_credit":
+                intercepts = intercepts.cumsum(axis=1)
+            table = mb.simulate(slopes, intercepts, 2000, correlation=0.5, seed=78, family=family)
+            fit = mb.fit(mb.read_responses(table, ordered=True), n_dims, family=family)
+            if n_dims <= 2:
+                curves = model(fit.slopes, fit.intercepts)
+                error = fit.loglik - reference.by_trapezoids(table, curves, n_dims, n_nodes=161).sum()
+            else:
+                cells = Cells(np.full(n_items, 7))
+                patterns = specify(mb.Responses.of(table.to_numpy(np.int8), cells)).patterns
+                uncorrelated = slopes @ correlation_root(0.5, n_dims)
+                truth = linear_curves(uncorrelated, intercepts.ravel(), cells=cells, form=form)
+                ours = choose_rule(truth, patterns, fit.level + 1).integrate(truth, patterns) @ patterns.weights
+                error = ours - reference.simple_structure(table, slopes, intercepts, 0, 0.5, model).sum()
+            rows.append((form, n_items, n_dims, slope, fit.converged, fit.integration_error, error))
+            print(rows[-1], file=sys.stderr)
+    return pd.DataFrame(rows, columns=["family", "items", "k", "slope", "converged", "own_estimate", "error"])
 
 
 def priors(n_samples: int = 20, n_new: int = 100_000) -> pd.DataFrame:
@@ -63,7 +103,7 @@ def priors(n_samples: int = 20, n_new: int = 100_000) -> pd.DataFrame:
                 mb.fit(everyone.iloc[first : first + size], n_dims, guessing, priors=given).curves
                 for given in (None, flat)
             )
-            ours, plain = (pointwise_loglik(curves, new, choose_rule(curves, new, 2)) for curves in both)
+            ours, plain = (choose_rule(curves, new, 2).integrate(curves, new) for curves in both)
             gains.append((ours - plain) @ new.weights * size / n_new)
         rows[name, n_dims, str(guessing)] = pd.Series(gains).agg(["mean", "sem"])
     return pd.DataFrame(rows).T
@@ -126,6 +166,7 @@ def explicit() -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    studies = {task.__name__: task for task in (exactness, priors, intervals, laplace_intervals, checks, explicit)}
+    tasks = exactness, ordered_exactness, priors, intervals, laplace_intervals, checks, explicit
+    studies = {task.__name__: task for task in tasks}
     for name in sys.argv[1:]:
         print(studies[name]().round(3).to_string(), flush=True)

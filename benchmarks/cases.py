@@ -24,11 +24,21 @@ def _ladder(group: str, data: str, guessing: str, top: int) -> list[Case]:
     return [Case(group, "fit", data, k, guessing, peers.get(k, HIGH)) for k in range(1, top + 1)]
 
 
+def _graded_ladder(group: str, data: str) -> list[Case]:
+    return [Case(group, "graded", data, k, peers=LOW if k <= 2 else HIGH) for k in range(1, 6)]
+
+
 CASES = [
     *_ladder("ladder, bench_3d", "bench_3d", "0", 5),
     *_ladder("ladder, new data", "usual", "0", 5),
     *_ladder("ladder, fixed guessing", "guessing", "0.25", 5),
     *_ladder("ladder, estimated guessing", "guessing", "estimate", 3),
+    *_graded_ladder("ladder, bench_graded", "bench_graded"),
+    *_graded_ladder("ladder, new ratings", "ratings"),
+    *(Case("partial credit", "partial_credit", "partial_credit", k, peers=LOW) for k in (1, 2)),
+    *(Case("polychorics", "polychoric", data, peers=("R psych",)) for data in ("bench_graded", "bfi", "ratings")),
+    Case("testlets", "bifactor", "bench_testlets", peers=LOW),
+    *(Case("testlets", "bifactor", data) for data in ("8_testlets", "50_testlets")),
     *(
         Case("fits", "fit", data, 1, peers=LOW)
         for data in ("lsat7", "short", "few_persons", "few_items", "long", "20k")
@@ -67,6 +77,10 @@ CASES = [
     Case("command", "command", "bench_3d", 4, peers=("Rscript",), threads=2),
     *(Case("command", "command", data, 2, peers=("Rscript",), threads=2) for data in ("lsat7", "short")),
     *(Case("command", task, "guessing", threads=2) for task in ("help", "command", "first_run")),
+    *(
+        Case("command, ordered", "command", data, n_dims, peers=("Rscript",), threads=2)
+        for data, n_dims in (("bench_graded", 4), ("bfi", 6), ("timss_partial_credit", 2))
+    ),
     *(Case("workers", "study", "short", threads=workers) for workers in (1, 2)),
     Case("scale", "read", "million", peers=("pandas",)),
     *(Case("scale", "fit", data, 3, threads=2) for data in ("20k", "200k")),

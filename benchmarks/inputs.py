@@ -1,6 +1,7 @@
 """The benchmarks' data: simulated here from fixed seeds, or read from a folder of real files."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,7 +26,22 @@ SIMULATED = {
     "200k": (200_000, 60, 3, 1.6, 0, 0),
     "million": (1_000_000, 60, 3, 1.6, 0, 0),
 }
-REAL = {"bench_3d": {}, "timss2007_rus": {"cut": 2}}
+# persons, items, dimensions, slope, categories, family
+SIMULATED_ORDERED = {
+    "ratings": (2000, 30, 3, 1.6, 5, "logistic"),
+    "partial_credit": (2000, 30, 2, 1.0, 4, "partial_credit"),
+}
+SIMULATED_TESTLETS = {"8_testlets": 8, "50_testlets": 50}
+TESTLET_SIZE = 6  # in bench_testlets too
+REAL: dict[str, dict[str, Any]] = {
+    "bench_3d": {},
+    "bench_testlets": {},
+    "timss2007_rus": {"cut": 2},
+    "bench_graded": {"ordered": True},
+    "bfi": {"items": "A1:O5", "ordered": True},
+    "timss_partial_credit": {"items": "M*", "ordered": True},
+}
+ORDERED = {*SIMULATED_ORDERED, *(name for name, options in REAL.items() if "ordered" in options)}
 
 
 def simulate(n_persons: int, n_items: int, n_dims: int, slope: float, guessing: float, missing: float) -> pd.DataFrame:
@@ -36,6 +52,33 @@ def simulate(n_persons: int, n_items: int, n_dims: int, slope: float, guessing: 
     return table.mask(rng.random(table.shape) < missing).astype("Int8") if missing else table.astype(np.int8)
 
 
+def simulate_ordered(
+    n_persons: int, n_items: int, n_dims: int, slope: float, n_categories: int, family: str
+) -> pd.DataFrame:
+    rng = np.random.default_rng([2027, n_items, n_dims, n_categories])
+    main = slope * rng.uniform(0.7, 1.3, n_items)
+    slopes = main[:, None] * np.eye(n_dims)[np.arange(n_items) % n_dims]
+    thresholds = np.linspace(-1.5, 1.5, n_categories - 1) + rng.uniform(-0.7, 0.7, (n_items, 1))
+    intercepts = -main[:, None] * thresholds
+    if family == "partial_credit":
+        intercepts = intercepts.cumsum(axis=1)
+    return mb.simulate(slopes, intercepts, n_persons, correlation=0.5, seed=rng, family=family)
+
+
+def simulate_testlets(n_testlets: int, n_persons: int = 2000) -> pd.DataFrame:
+    """One broad dimension, and testlets whose SDs run from .4 to 1.2 of it."""
+    rng = np.random.default_rng([2027, n_testlets])
+    general = 1.4 * rng.uniform(0.7, 1.3, TESTLET_SIZE * n_testlets)
+    specific = general[:, None] * np.repeat(np.diag(np.linspace(0.4, 1.2, n_testlets)), TESTLET_SIZE, axis=0)
+    intercepts = general * rng.uniform(-1.2, 1.2, len(general))
+    return mb.simulate(np.column_stack([general, specific]), intercepts, n_persons, seed=rng)
+
+
+def testlets_of(items: list[str]) -> dict[str, list[str]]:
+    starts = range(0, len(items), TESTLET_SIZE)
+    return {f"testlet{number}": items[first : first + TESTLET_SIZE] for number, first in enumerate(starts, 1)}
+
+
 def flat_priors(guessing: float | str) -> dict[str, object]:
     import pymc as pm
 
@@ -44,16 +87,21 @@ def flat_priors(guessing: float | str) -> dict[str, object]:
 
 
 def prepare(name: str, scratch: Path, real: Path | None) -> Path | None:
-    """A clean CSV that every program can read, or None for a real file that isn't there."""
+    """A clean CSV that every program can read, scored from 0; or None for a real file that isn't there."""
     path = scratch / f"{name}.csv"
     if not path.exists():
         if name in SIMULATED:
             table = simulate(*SIMULATED[name])
+        elif name in SIMULATED_ORDERED:
+            table = simulate_ordered(*SIMULATED_ORDERED[name])
+        elif name in SIMULATED_TESTLETS:
+            table = simulate_testlets(SIMULATED_TESTLETS[name])
         elif name == "lsat7":
             table = mb.example(name)
         elif real and (real / path.name).exists():
             table = mb.read_responses(real / path.name, **REAL[name]).to_frame()
             table = table.loc[:, table.nunique() > 1].astype("Int8")
+            table -= table.min()
         else:
             return None
         table.to_csv(path, index=False)

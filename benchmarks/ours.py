@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from inputs import flat_priors
+from inputs import flat_priors, testlets_of
 from timing import best_time, orders, report
 
 import mirtbayes as mb
@@ -20,6 +20,13 @@ if task == "no_priors":
 
 def prepared(data: pd.DataFrame, n_dims: int) -> Callable[[], Any]:
     fit = partial(mb.fit, data, n_dims, guessing, priors=priors)
+    if task in ("graded", "partial_credit"):
+        family = "logistic" if task == "graded" else task
+        return lambda: mb.fit(mb.read_responses(data, ordered=True), n_dims, family=family)
+    if task == "polychoric":
+        return lambda: mb.polychoric(mb.read_responses(data, ordered=True))
+    if task == "bifactor":
+        return partial(fit, testlets=testlets_of(list(data.columns)))
     if task in ("laplace", "advi", "nuts"):
         return partial(fit, method=task)
     if task in ("minres", "wls", "wlsmv", "noharm"):
@@ -47,16 +54,19 @@ def prepared(data: pd.DataFrame, n_dims: int) -> Callable[[], Any]:
     }[task]
 
 
-prepared(mb.example(), n_dims if task == "confirmatory" else 1)()  # on other data, and another pattern
+# Warmed on other data, and another pattern.
+warming = mb.simulate([1.5] * 12, 0, 300) if task == "bifactor" else mb.example()
+prepared(warming, n_dims if task == "confirmatory" else 1)()
 table = None if task == "read" else pd.read_csv(path, dtype=np.float32 if "million" not in path else np.int8)
 seconds, result = best_time(prepared(table, n_dims))
-if task == "fit":
+if task in ("fit", "graded", "partial_credit", "bifactor"):
     report(
         seconds=seconds,
         loglik=result.loglik,
         slopes=result.slopes,
         intercepts=result.intercepts,
         guessing=result.guessing,
+        testlet_slopes=result.curves.testlet_slopes,
     )
 elif task == "nuts":
     import arviz as az

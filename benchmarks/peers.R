@@ -9,6 +9,7 @@ set.seed(1)
 fit_mirt <- function(k, method, ...) {
   fixed <- if (guessing == "estimate") 0.2 else as.numeric(guessing)
   type <- if (guessing == "estimate") "3PL" else "2PL"
+  if (max(answers, na.rm = TRUE) > 1) type <- if (task == "partial_credit") "gpcm" else "graded"
   mirt::mirt(answers, k, type, guess = fixed, method = method, verbose = FALSE, ...)
 }
 
@@ -26,7 +27,11 @@ by_lavaan <- function(estimator) {
   efa(answers, nfactors = n_dims, ordered = TRUE, estimator = estimator, rotation = "none", se = "none", output = "lavaan")
 }
 work <- switch(task,
+  graded = ,
+  partial_credit = ,
   fit = function() fit_mirt(n_dims, if (grepl("MH-RM", orders[5])) "MHRM" else "EM"),
+  bifactor = function() bfactor(answers, (seq_along(answers) - 1) %/% 6 + 1, verbose = FALSE),
+  polychoric = function() polychoric(answers, correct = 0),
   laplace = function() fit_mirt(n_dims, "EM", SE = TRUE),
   rasch = function() mirt(answers, 1, "Rasch", verbose = FALSE),
   confirmatory = function() mirt(answers, mirt.model(pattern, COV = 1 - diag(n_dims) > 0), verbose = FALSE),
@@ -47,11 +52,16 @@ while (sum(times) < if (length(times) < 5) 3 else 0.2) {
   times <- c(times, as.numeric(Sys.time() - began, units = "secs"))
 }
 facts <- list(seconds = min(times))
-if (task == "fit") {
+if (task %in% c("fit", "graded", "partial_credit", "bifactor")) {
   items <- coef(result, simplify = TRUE, rotate = "none", verbose = FALSE)$items
   facts$loglik <- extract.mirt(result, "logLik")
   facts$slopes <- unname(items[, seq_len(n_dims), drop = FALSE])
-  facts$intercepts <- unname(items[, "d"])
-  facts$guessing <- unname(items[, "g"])
+  if (task %in% c("graded", "partial_credit")) {
+    facts$intercepts <- unname(items[, grep("^d[1-9]", colnames(items))])
+  } else {
+    facts$intercepts <- unname(items[, "d"])
+    facts$guessing <- unname(items[, "g"])
+  }
+  if (task == "bifactor") facts$testlet_slopes <- unname(rowSums(items[, grep("^a", colnames(items))[-1]]))
 }
 cat("\n", jsonlite::toJSON(facts, auto_unbox = TRUE, digits = NA), "\n")

@@ -46,6 +46,41 @@ def python_mirt() -> None:
     report(seconds=best_time(work)[0])
 
 
+def python_mirt_ordered() -> None:
+    import mirt
+
+    answers = pd.read_csv(path).fillna(-1).to_numpy(int)
+    model, n_categories = {"graded": "GRM", "partial_credit": "GPCM"}[task], (answers.max(axis=0) + 1).tolist()
+    seconds, found = best_time(
+        partial(mirt.fit_mirt, answers, model, n_dims, n_categories, compute_standard_errors=False)
+    )
+    # Its parameters are in another form, so ours are read off its curves: at the origin, and a unit along each axis.
+    chances = found.model.probability(np.vstack([np.zeros(n_dims), np.eye(n_dims)]))
+    if task == "graded":
+        below = chances.cumsum(axis=2)[:, :, :-1]
+        logits = np.log((1 - below) / below)
+    else:
+        logits = np.log(chances[:, :, 1:] / chances[:, :, :1])
+    slopes = (logits[1:, :, 0] - logits[0, :, 0]).T
+    report(seconds=seconds, loglik=found.log_likelihood, slopes=slopes, intercepts=logits[0])
+
+
+def python_mirt_bifactor() -> None:
+    import mirt
+
+    answers = pd.read_csv(path).to_numpy(int)
+    testlet_of_item = np.arange(answers.shape[1]) // 6
+    seconds, found = best_time(partial(mirt.bfactor, answers, testlet_of_item, compute_standard_errors=False))
+    parameters = found.model.parameters
+    report(
+        seconds=seconds,
+        loglik=found.log_likelihood,
+        slopes=parameters["general_loadings"][:, None],
+        intercepts=parameters["intercepts"],
+        testlet_slopes=parameters["specific_loadings"],
+    )
+
+
 def _from_our_estimates(answers: np.ndarray) -> Callable[[], object]:
     """Rotation and simulation, of the same items as ours, since its own fit would take minutes."""
     import mirt
@@ -94,6 +129,9 @@ def explicit_abilities() -> None:
 
 
 {
+    "graded": python_mirt_ordered,
+    "partial_credit": python_mirt_ordered,
+    "bifactor": python_mirt_bifactor,
     "nuts": explicit_abilities,
     "read": lambda: report(seconds=best_time(lambda: pd.read_csv(path))[0]),
 }.get(task, python_mirt)()

@@ -17,8 +17,8 @@ from typing import Any
 
 import numpy as np
 from cases import CASES, Case
-from inputs import prepare
-from mirtbayes.likelihood.integration import pointwise_loglik
+from inputs import ORDERED, prepare, testlets_of
+from tables import Facts, speed, table
 from timing import best_time
 
 import mirtbayes as mb
@@ -28,7 +28,6 @@ from mirtbayes.likelihood.rules import choose_rule
 
 HERE = Path(__file__).parent
 US = "mirtbayes"
-type Facts = dict[str, Any]
 
 
 def command_for(who: str, case: Case, path: Path) -> list[Any]:
@@ -37,8 +36,10 @@ def command_for(who: str, case: Case, path: Path) -> list[Any]:
         return ["Rscript", HERE / "peers.R", *orders]
     if case.task == "study":
         return [sys.executable, "-m", US, "study", "yeh", "--replications", "5", "--out", f"{path}.{case.threads}"]
-    if case.group == "command":
-        return [sys.executable, "-m", US, *(["--help"] if case.task == "help" else ["assess", path])]
+    if case.task == "help":
+        return [sys.executable, "-m", US, "--help"]
+    if case.group.startswith("command"):
+        return [sys.executable, "-m", US, "assess", path, *(["--ordered"] if case.data in ORDERED else [])]
     return [sys.executable, HERE / ("ours.py" if who == US else "peers.py"), *orders]
 
 
@@ -58,17 +59,15 @@ def measure(who: str, case: Case, path: Path, patience: float) -> Facts:
         if process.returncode:
             raise RuntimeError(f"{who} failed on {case}:\n{process.stderr[-2000:]}")
         facts["megabytes"] = int(Path(empty, "peak").read_text()) / 1024
+        if case.group.startswith(("command", "workers")):
+            return facts
         output.seek(0)
-        return (
-            facts
-            if case.group in ("command", "workers")
-            else facts | json.loads(output.read().strip().splitlines()[-1])
-        )
+        return facts | json.loads(output.read().strip().splitlines()[-1])
 
 
 def measure_warm(who: str, case: Case, path: Path, patience: float) -> Facts:
     """A contestant repeats its own work; a whole command is repeated here, by the same rule."""
-    if case.group != "command" or case.task == "first_run":
+    if not case.group.startswith("command") or case.task == "first_run":
         return measure(who, case, path, patience)
     if who == US:
         measure(who, case, path, patience)  # which compiles whatever is left
@@ -77,89 +76,65 @@ def measure_warm(who: str, case: Case, path: Path, patience: float) -> Facts:
     return max(runs, key=speed)
 
 
-def with_errors(facts: Facts, path: Path) -> Facts:
+def with_errors(facts: Facts, case: Case, path: Path) -> Facts:
     """Add the log-likelihood that the program's estimates really have, by a much finer rule."""
-    if "slopes" in facts:
-        slopes, intercepts = np.array(facts.pop("slopes")), np.array(facts.pop("intercepts"))
-        curves = linear_curves(slopes, intercepts, np.array(facts.pop("guessing", 0 * intercepts), float))
-        patterns = specify(mb.read_responses(path)).patterns
-        facts["exact"] = pointwise_loglik(curves, patterns, choose_rule(curves, patterns, 4)) @ patterns.weights
-    return facts
+    if "slopes" not in facts:
+        return facts
+    responses = mb.read_responses(path, ordered=case.data in ORDERED)
+    spec = specify(responses, testlets=testlets_of(list(responses.items)) if case.task == "bifactor" else None)
+    curves = linear_curves(
+        np.array(facts.pop("slopes")),
+        np.ravel(facts.pop("intercepts")),  # the items of a timed fit all have as many steps
+        np.array(facts.pop("guessing", 0), float),
+        cells=responses.cells,
+        form="partial_credit" if case.task == "partial_credit" else "graded",
+        testlets=spec.testlets,
+        testlet_slopes=np.array(facts.pop("testlet_slopes", 0), float),
+    )
+    pointwise = choose_rule(curves, spec.patterns, 4).integrate(curves, spec.patterns)
+    return facts | {"exact": float(pointwise @ spec.patterns.weights)}
 
 
-def speed(facts: Facts) -> float:
-    return facts.get("ess", 1) / facts["seconds"]
+class Results:
+    """Finished timings. With a file they are kept there, a line each, and a later run carries on from them."""
 
+    def __init__(self, path: Path | None) -> None:
+        self._path = path
+        lines = path.read_text().splitlines() if path and path.exists() else []
+        self._found = {(facts["case"], facts["who"]): facts for facts in map(json.loads, lines)}
 
-def describe(facts: Facts, best: float | None) -> list[str]:
-    accuracy = ""
-    if "exact" in facts:
-        accuracy = f"{facts['loglik'] - facts['exact']:+.2f} / {facts['exact'] - best:+.2f}"
-    elif "ess" in facts:
-        accuracy = f"ESS {facts['ess']:.0f}, R-hat {facts['rhat']:.3f}" + f", {facts.get('divergences')} div." * (
-            "divergences" in facts
-        )
-    seconds = f"{'> ' * ('stopped' in facts)}{facts['seconds']:.3g}"
-    return [seconds, f"{facts['megabytes']:.0f}" if "megabytes" in facts else "", accuracy]
-
-
-def table(group: str, results: list[tuple[Case, list[Facts]]]) -> str:
-    headings = ["task", "data", "k", "s", "MB", "accuracy", "fastest peer", "s", "MB", "accuracy", "ratio"]
-    rows, totals = [headings, ["---"] * len(headings)], np.zeros(2)
-    for case, (ours, *peers) in results:
-        best = max((facts["exact"] for facts in (ours, *peers) if "exact" in facts), default=None)
-        row = [
-            case.task,
-            case.data + f", {case.guessing}" * (group == "no priors"),
-            str(case.n_dims),
-            *describe(ours, best),
-        ]
-        if peers:
-            peer = max(peers, key=speed)
-            row += [peer["who"], *describe(peer, best), f"{'> ' * ('stopped' in peer)}{speed(ours) / speed(peer):,.1f}"]
-            totals += ours["seconds"], peer["seconds"]
-        rows.append(row + [""] * (len(headings) - len(row)))
-    if group.startswith("ladder"):
-        rows.append(
-            [
-                "total",
-                "",
-                "",
-                f"{totals[0]:.3g}",
-                "",
-                "",
-                "",
-                f"{totals[1]:.3g}",
-                "",
-                "",
-                f"**{totals[1] / totals[0]:,.0f}**",
-            ]
-        )
-    width = len(headings) if totals.any() else 5
-    return "\n".join([f"### {group.capitalize()}\n", *(f"| {' | '.join(row[:width])} |" for row in rows), ""])
+    def of(self, who: str, case: Case, data: Path, patience: float) -> Facts:
+        name = f"{case.group} {case.task} {case.data} k={case.n_dims} c={case.guessing} threads={case.threads}"
+        if (name, who) not in self._found:
+            facts = {"case": name} | with_errors(measure_warm(who, case, data, patience), case, data)
+            self._found[name, who] = facts
+            print(json.dumps(facts), file=sys.stderr)
+            if self._path:
+                with self._path.open("a") as file:
+                    print(json.dumps(facts), file=file)
+        return self._found[name, who]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", help="a regular expression on 'group task data'")
-    parser.add_argument("--data", type=Path, help="a folder with bench_3d.csv and timss2007_rus.csv")
+    parser.add_argument("--data", type=Path, help="a folder with the real files; see docs/benchmarks.md")
+    parser.add_argument("--results", type=Path, help="a file of timings to add to; those in it aren't run again")
     parser.add_argument("--patience", type=float, default=100, help="seconds after which a peer is stopped")
     parser.add_argument("--alone", action="store_true", help="leave the peers out")
     arguments = parser.parse_args()
     chosen = [case for case in CASES if re.search(arguments.only, " ".join(case[:3]))]
+    results = Results(arguments.results)
     with tempfile.TemporaryDirectory() as scratch:
         for group, cases in groupby(chosen, lambda case: case.group):
-            results = []
+            rows = []
             for case in cases:
                 if path := prepare(case.data, Path(scratch), arguments.data):
-                    found = [measure_warm(US, case, path, 3600)]
-                    for peer in () if arguments.alone else case.peers:
-                        patience = arguments.patience * (4 if case.task in ("nuts", "command") else 1)
-                        found.append(measure_warm(peer, case, path, patience))
-                    found = [with_errors(facts, path) for facts in found]
-                    print(*case[:4], json.dumps(found), file=sys.stderr)
-                    results.append((case, found))
-            print(table(group, results), flush=True)
+                    patience = arguments.patience * (4 if case.task in ("nuts", "command") else 1)
+                    peers = () if arguments.alone else case.peers
+                    ours = results.of(US, case, path, patience=3600)
+                    rows.append((case, [ours, *(results.of(peer, case, path, patience) for peer in peers)]))
+            print(table(group, rows), flush=True)
 
 
 if __name__ == "__main__":
