@@ -57,7 +57,8 @@ def prepared(data: pd.DataFrame, n_dims: int) -> Callable[[], Any]:
 # Warmed on other data, and another pattern.
 warming = mb.simulate([1.5] * 12, 0, 300) if task == "bifactor" else mb.example()
 prepared(warming, n_dims if task == "confirmatory" else 1)()
-table = None if task == "read" else pd.read_csv(path, dtype=np.float32 if "million" not in path else np.int8)
+dtype = np.int8 if "million" in path else np.float32
+table = None if task == "read" else pd.read_csv(path, dtype=dtype)
 seconds, result = best_time(prepared(table, n_dims))
 if task in ("fit", "graded", "partial_credit", "bifactor"):
     report(

@@ -28,7 +28,8 @@ def real_data(name):
         "timss2003": {"drop": ["age", "girl"]},
         "sat12": {"omit": 8, "key": shared("data/sat12_key.csv")},
     }
-    return mb.read_responses(shared(f"data/{name}{'_raw' * (name == 'sat12')}.csv"), **options.get(name, {}))
+    file = "sat12_raw" if name == "sat12" else name
+    return mb.read_responses(shared(f"data/{file}.csv"), **options.get(name, {}))
 
 
 def items(n_items, n_dims, slope=1.6, seed=0):

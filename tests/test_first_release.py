@@ -9,6 +9,7 @@ import runpy
 
 import numpy as np
 import pytest
+import reference
 from support import ROOT, items
 from test_documents import PAGES, blocks
 
@@ -80,4 +81,6 @@ def test_its_models(name, family, arguments):
     table = mb.simulate(*items(12, 1), 3000)
     fit = mb.fit(table, family=family)
     assert fit.converged
-    np.testing.assert_allclose(fit.simulate(30_000).corr(), table.corr(), atol=0.05)
+    theta = np.linspace(-1.5, 1.5, 13)[:, None]
+    fitted = fit.curves(np.pad(theta, ((0, 0), (0, fit.n_dims - 1))))
+    assert np.abs(fitted - reference.logistic(*items(12, 1))(theta)).mean() < 0.02
