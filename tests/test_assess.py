@@ -120,7 +120,7 @@ def test_sampling_weights_do_not_make_dimensions():
     result = mb.assess(answers(20, 1, 1500), weights=weights)
     assert result.n_dims == 1
     assert result.responses.size == pytest.approx(weights.sum() ** 2 / (weights**2).sum())
-    assert "sampling weights" in result.table.loc[1, "bound"]
+    assert result.table.loc[1, "bound"] == "regression"
     with pytest.raises(mb.DataError, match="weight_kind"):
         mb.assess(answers(20, 1, 1500), weights=weights.round())
 
@@ -173,7 +173,7 @@ def test_a_long_tests_rough_replicates_give_the_cut_of_finished_ones(monkeypatch
     table = answers(210, 1, 600)
 
     def cut():
-        test = mb.assess(table, guessing=0, check=False).tests[1]
+        test = mb.assess(table, guessing=0, bound="bootstrap", check=False).tests[1]
         assert test.bound.startswith("bootstrap") and not test.retains
         return test.g2_cut
 

@@ -88,7 +88,7 @@ def test_booklets_need_a_link():
     linked.iloc[:450, :6] = linked.iloc[450:, 12:] = np.nan
     result = finite(linked)
     assert result.n_dims == 1
-    assert "booklets" in result.table.loc[1, "bound"]
+    assert result.table.loc[1, "bound"] == "regression"
 
 
 def test_limits_are_refused_before_any_work():

@@ -110,8 +110,10 @@ def calibrate(arguments: Namespace) -> None:
     def rows(design: str) -> pd.DataFrame:
         return mb.study(design, out=Path(arguments.rows) / f"{design}.rows.jsonl", workers=arguments.workers).rows
 
+    plain = calibration.fit_null(rows("calibration"))
     found = {
-        "null": calibration.fit_null(rows("calibration")),
+        "null": plain,
+        "wide": calibration.fit_wide(rows("wide_calibration"), plain),
         "kao": calibration.fit_kao(pd.concat([rows("kao1"), rows("kao2")])),
     }
     with replacing(out) as temporary:

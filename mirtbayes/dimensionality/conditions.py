@@ -3,24 +3,24 @@
 import numpy as np
 
 from mirtbayes.classical.rotation import find_rotation, to_loadings
+from mirtbayes.data.responses import Responses
 from mirtbayes.families.curves import NORMAL_METRIC, LinearCurves
 from mirtbayes.inference.model.specification import Specification
 from mirtbayes.likelihood.precision import posterior_precision
 
 
 def conditions(spec: Specification, curves: LinearCurves) -> dict[str, float]:
-    responses, curves = spec.responses, curves.without_testlets()
-    slopes = curves.slopes
-    discrimination = np.linalg.norm(slopes, axis=1)
-    precision = posterior_precision(curves, spec.patterns.response_rate)
+    responses, broad = spec.responses, curves.without_testlets()
+    cells = responses.cells
+    precision = posterior_precision(broad, spec.patterns.response_rate)
     correct = responses.proportion_correct
-    not_modal = responses.answered - np.maximum.reduceat(responses.cell_counts, responses.cells.offsets[:-1])
+    not_modal = responses.answered - np.maximum.reduceat(responses.cell_counts, cells.offsets[:-1])
     return {
         "items": responses.n_items,
         "persons": responses.size,
-        "dims": slopes.shape[1],
-        "discrimination": float(discrimination.mean()),
-        "intercept_spread": float(curves.step_logits.std()),
+        "dims": broad.n_dims,
+        "discrimination": float(np.linalg.norm(broad.slopes, axis=1).mean()),
+        "intercept_spread": float((cells.sum_steps(broad.step_logits) / (cells.n_categories - 1)).std()),
         "mean_guessing": float(curves.guessing.mean()),
         "estimated": int(spec.estimates_guessing),
         "missing_share": responses.missing_share,
@@ -28,6 +28,31 @@ def conditions(spec: Specification, curves: LinearCurves) -> dict[str, float]:
         # An item with few of its rarer answer adds less than its share to the gain of a spare dimension.
         "thin_share": float(np.mean(1 / (1 + not_modal / 20))),
         "item_variance": float(np.mean(correct * (1 - correct))),
+        "mean_categories": float(cells.n_categories.mean()),
+        "testlet_share": sum(map(len, spec.testlets.positions)) / responses.n_items,
+        "longest_testlet": max(map(len, spec.testlets.positions), default=0),
+        "items_times_dimensions": responses.n_items * broad.n_dims,
+        **_sampling(responses),
+    }
+
+
+def _sampling(responses: Responses) -> dict[str, float]:
+    """A spare dimension gains from pairs of items, each through the persons who saw both."""
+    n_items, is_weighted = responses.n_items, responses.weight_kind == "sampling"
+    together = np.array([responses.size])
+    if not responses.observed.all():
+        together = responses.seen_together[~np.eye(n_items, dtype=bool)]
+    pair_persons = together @ together / together.sum()
+    partners = (n_items - 1) * together.mean() / pair_persons
+    # What one person's answers add to the residual correlations, against the noise from everyone's.
+    crowding = n_items * (1 - responses.missing_share) / np.sqrt(partners * pair_persons)
+    return {
+        "least_overlap": float(together.min() / responses.size),
+        "partner_items": float(partners),  # that an item is seen with, counted as Kish counts persons
+        "crowding": float(crowding),
+        "weighted": int(is_weighted),
+        # When this is large, a spare dimension gains most by fitting the heaviest person alone.
+        "weight_leverage": float(max(responses.weights.max() - 1, 0) * crowding) if is_weighted else 0.0,
     }
 
 

@@ -1,4 +1,8 @@
-"""Bounds predicted by regression, from the coefficients that `mirtbayes calibrate` writes."""
+"""Bounds predicted by regression, from the coefficients that `mirtbayes calibrate` writes.
+
+There are two calibrations. The first is for plain tests: right-or-wrong items without testlets, booklets or weights,
+in the ranges that it names. The wide one corrects the first's location and spread for all the other tests it covers.
+"""
 
 import json
 from collections.abc import Mapping
@@ -11,7 +15,13 @@ import numpy as np
 from mirtbayes.data.responses import Responses
 
 MOST_PERSONS = 20_000  # larger samples are given this one's bound
-_LEAST_OVERLAP = 0.15  # the share of persons who saw the rarest pair; booklets have less
+LEAST_OVERLAP = 0.15  # the share of persons who saw the rarest pair; booklets have less
+_PLAIN_KIND = {
+    "mean_categories": (2, 2),
+    "testlet_share": (0, 0),
+    "weighted": (0, 0),
+    "least_overlap": (LEAST_OVERLAP, np.inf),
+}
 
 # Equations 41 to 43 of Kao (2007).
 KAO_FORMS = {
@@ -60,33 +70,79 @@ def scaled(g2_diff: Any, features: Mapping[str, Any]) -> Any:
     return np.cbrt(g2_diff / (features["items"] - features["dims"]))
 
 
-def location_and_spread(features: Mapping[str, Any], model: Mapping[str, Any]) -> tuple[Any, Any]:
-    found = terms(features) | {"log_df": np.log(features["items"] - features["dims"])}
+def spread_terms(features: Mapping[str, Any]) -> dict[str, Any]:
+    return terms(features) | {"log_df": np.log(features["items"] - features["dims"])}
+
+
+def wide_terms(features: Mapping[str, Any]) -> dict[str, Any]:
+    """The regressors of the wide calibration's corrections."""
+    plain = terms(features)
+    size = np.minimum(features["persons"], MOST_PERSONS) * (1 - features["missing_share"])
+    # Many categories show the curves' shape, and a spare dimension gains from any misfit in it.
+    ordered_misfit = (1 - 2 / features["mean_categories"]) * np.sqrt(size / MOST_PERSONS)
+    return {
+        "one": plain["one"],
+        "spread": plain["spread"],
+        "ordered_misfit": ordered_misfit,
+        "leverage": features["weight_leverage"],
+        "leverage^2": features["weight_leverage"] ** 2,
+        "leverage^2*short": features["weight_leverage"] ** 2 * plain["short"],
+        "crowding^2": features["crowding"] ** 2,
+        "few_partners": features["partner_items"] ** -0.5 - (features["items"] - 1) ** -0.5,
+        "testlets*faint*short": features["testlet_share"] * plain["faint*short"],
+        "five_dims_or_more": plain["fifth"],
+        "past_five_dims*short": np.maximum(features["dims"] - 5, 0) * plain["short"],
+        "long*short": np.log(np.maximum(features["items"] / 100, 1)) * plain["short"],
+    }
+
+
+def _predicted(found: Mapping[str, Any], model: Mapping[str, Any]) -> tuple[Any, Any]:
     location, log_spread = (
         sum(weight * found[name] for name, weight in model[part].items()) for part in ("location", "log_spread")
     )
     return location, np.exp(log_spread)
 
 
+def location_and_spread(features: Mapping[str, Any], model: Mapping[str, Any]) -> tuple[Any, Any]:
+    return _predicted(spread_terms(features), model)
+
+
+def _quantile(model: Mapping[str, Any], alpha: float) -> float:
+    return float(np.interp(-np.log(alpha), -np.log(model["alphas"]), model["quantiles"]))
+
+
 def null_cut(features: Mapping[str, Any], alpha: float) -> Any:
     """The upper `alpha` quantile of the G² difference when the k dimensions are all there is."""
-    model = coefficients()["null"]
-    location, spread = location_and_spread(features, model)
-    z = np.interp(-np.log(alpha), -np.log(model["alphas"]), model["quantiles"])
-    return (location + z * spread) ** 3 * (features["items"] - features["dims"])
+    plain, wide = coefficients()["null"], coefficients()["wide"]
+    location, spread = location_and_spread(features, plain)
+    shift, widening = _predicted(wide_terms(features), wide)
+    root = np.where(
+        is_plain(features),
+        location + _quantile(plain, alpha) * spread,
+        location + shift + _quantile(wide, alpha) * spread * widening,
+    )
+    return root**3 * (features["items"] - features["dims"])
+
+
+def within(features: Mapping[str, Any], ranges: Mapping[str, Any]) -> dict[str, Any]:
+    """Whether each feature is in its range."""
+    capped = {name: features[name] for name in ranges} | {"persons": np.minimum(features["persons"], MOST_PERSONS)}
+    return {name: (low <= capped[name]) & (capped[name] <= high) for name, (low, high) in ranges.items()}
+
+
+def is_plain(features: Mapping[str, Any]) -> Any:
+    return np.all(list(within(features, coefficients()["null"]["ranges"] | _PLAIN_KIND).values()), axis=0)
+
+
+def is_covered(features: Mapping[str, Any]) -> Any:
+    return is_plain(features) | np.all(list(within(features, coefficients()["wide"]["ranges"]).values()), axis=0)
 
 
 def out_of_range(responses: Responses, features: Mapping[str, float], alpha: float) -> str:
-    """What about this test the calibration doesn't cover, or nothing."""
-    if not responses.cells.all_binary:
-        return "ordered items"
-    for name, (low, high) in coefficients()["null"]["ranges"].items():
-        if not low <= (min(features[name], MOST_PERSONS) if name == "persons" else features[name]) <= high:
-            return f"{name.replace('_', ' ')} = {features[name]:.3g}"
-    if responses.weight_kind == "sampling":
-        return "sampling weights"
-    if features["missing_share"] > 0 and responses.seen_together.min() < _LEAST_OVERLAP * responses.size:
-        return "booklets"
+    """What about this test neither calibration covers, or nothing."""
+    if not is_covered(features):
+        name = next(name for name, holds in within(features, coefficients()["wide"]["ranges"]).items() if not holds)
+        return f"{name.replace('_', ' ')} = {features[name]:.4g}"
     return "" if 0.001 <= alpha <= 0.1 else f"α = {alpha:g}"
 
 

@@ -26,14 +26,68 @@ _SPREAD_TERMS = (
 )
 _DESIGNED = {"items": (5, 200), "persons": (200, regression.MOST_PERSONS), "dims": (1, 5), "missing_share": (0, 0.5)}
 
+_WIDE_LOCATION_TERMS = (
+    "one",
+    "spread",
+    "ordered_misfit",
+    "leverage^2",
+    "leverage^2*short",
+    "crowding^2",
+    "testlets*faint*short",
+    "five_dims_or_more",
+    "past_five_dims*short",
+    "long*short",
+)
+_WIDE_SPREAD_TERMS = ("one", "ordered_misfit", "leverage", "few_partners", "five_dims_or_more")
+_WIDE_DESIGNED = {
+    "items": (5, 500),
+    "persons": (70, regression.MOST_PERSONS),
+    "dims": (1, 9),
+    "mean_categories": (2, 11),
+    "longest_testlet": (0, 20),
+    "missing_share": (0, 0.89),
+    "weight_leverage": (0, 2.5),  # beyond, the gain turns on one person's answers
+}
+
 
 def fit_null(rows: pd.DataFrame) -> dict[str, Any]:
     """A normal regression of location and log spread, with a generalised Pareto tail for its residuals."""
     rows = rows[rows["error"].isna()]
-    response = regression.scaled(rows["g2_diff"], rows).to_numpy()
-    for_location = pd.DataFrame(regression.terms(rows))
-    for_spread = for_location.assign(log_df=np.log(rows["items"] - rows["dims"]))[list(_SPREAD_TERMS)]
-    x, w = for_location.to_numpy(), for_spread.to_numpy()
+    for_spread = pd.DataFrame(regression.spread_terms(rows))[list(_SPREAD_TERMS)]
+    model = _regress(regression.scaled(rows["g2_diff"], rows), pd.DataFrame(regression.terms(rows)), for_spread)
+    observed = {"discrimination": _span(rows["discrimination"])}
+    observed |= {name: _from_zero(rows[name]) for name in ("intercept_spread", "mean_guessing", "thin_share")}
+    return model | {"ranges": _DESIGNED | observed}
+
+
+def fit_wide(rows: pd.DataFrame, plain: dict[str, Any]) -> dict[str, Any]:
+    """The same regression, of what the `plain` one leaves, in units of its spread."""
+    rows = rows[rows["error"].isna()]
+    rows = rows[pd.DataFrame(regression.within(rows, _WIDE_DESIGNED)).all(axis=1)]
+    location, spread = regression.location_and_spread(rows, plain)
+    found = pd.DataFrame(regression.wide_terms(rows))
+    model = _regress(
+        (regression.scaled(rows["g2_diff"], rows) - location) / spread,
+        found[list(_WIDE_LOCATION_TERMS)].div(spread, axis=0),
+        found[list(_WIDE_SPREAD_TERMS)],
+    )
+    observed = {"discrimination": _span(rows["discrimination"])}
+    for name in "intercept_spread", "mean_guessing", "thin_share", "crowding", "items_times_dimensions":
+        observed[name] = _from_zero(rows[name])
+    observed["partner_items"] = [_span(rows["partner_items"])[0], _WIDE_DESIGNED["items"][1]]
+    return model | {"ranges": _WIDE_DESIGNED | observed}
+
+
+def _span(values: pd.Series) -> list[float]:
+    return np.round([values.min(), values.max()], 3).tolist()
+
+
+def _from_zero(values: pd.Series) -> list[float]:
+    return [0.0, _span(values)[1]]
+
+
+def _regress(outcome: pd.Series, for_location: pd.DataFrame, for_spread: pd.DataFrame) -> dict[str, Any]:
+    response, x, w = outcome.to_numpy(), for_location.to_numpy(), for_spread.to_numpy()
 
     def fitted(gamma: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         precision = np.exp(-w @ gamma)
@@ -48,20 +102,12 @@ def fit_null(rows: pd.DataFrame) -> dict[str, Any]:
     beta, residuals = fitted(gamma)
     threshold = np.quantile(residuals, 0.9)
     tail = stats.genpareto(*stats.genpareto.fit(residuals[residuals > threshold], floc=threshold))
-    observed = {
-        name: (
-            0.0 if name in ("intercept_spread", "mean_guessing", "thin_share") else rows[name].min(),
-            rows[name].max(),
-        )
-        for name in ("discrimination", "intercept_spread", "mean_guessing", "thin_share")
-    }
     return {
-        "n_samples": len(rows),
+        "n_samples": len(response),
         "location": dict(zip(for_location, beta.round(5).tolist())),
         "log_spread": dict(zip(for_spread, gamma.round(5).tolist())),
         "alphas": _ALPHAS,
         "quantiles": tail.isf(np.array(_ALPHAS) / 0.1).round(4).tolist(),
-        "ranges": _DESIGNED | {name: np.round(limits, 3).tolist() for name, limits in observed.items()},
     }
 
 

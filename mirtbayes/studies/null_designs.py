@@ -113,9 +113,10 @@ def _plain_test(n_dims: int, n_items: int, rng: np.random.Generator) -> Cell:
 
 
 def _with_ordered_items(cell: Cell, rng: np.random.Generator) -> Cell:
+    affordable = max(3, 1 + 2000 // (cell.n_items * cell.n_dims))
     cell = replace(
         cell,
-        categories=_between(2.6, 11.4, rng.random() ** 1.3),
+        categories=min(_between(2.6, 11.4, rng.random() ** 1.3), affordable),
         binary_share=max(0.0, _uniform(-1.1, 0.9, rng)),
         thresholds="skewed" if rng.random() < 0.4 else "symmetric",
         intercept_sd=round(0.7 * cell.intercept_sd, 3),

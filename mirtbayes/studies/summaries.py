@@ -137,20 +137,50 @@ def _advice_in_words(rows: pd.DataFrame) -> str:
 
 
 def _false_rejections(rows: pd.DataFrame) -> pd.DataFrame:
+    """Samples that the bound doesn't cover, and would leave to the bootstrap, stand apart."""
+    rows = _with_later_features(rows)
     rejected = pd.DataFrame(
         {f"at {alpha:g}": rows["g2_diff"] > regression.null_cut(rows, alpha) for alpha in (0.1, 0.05, 0.01, 0.001)}
     )
-    groupings = {
-        "all": pd.Series("", rows.index),
-        "k": rows["dims"],
-        "guessing": pd.Series(
-            np.select([rows["estimated"] == 1, rows["mean_guessing"] > 0], ["estimated", "fixed"], "none"), rows.index
-        ),
-        "items": pd.cut(rows["items"], [0, 15, 40, 100, np.inf], labels=["to 15", "16-40", "41-100", "over 100"]),
-        "link": rows["link"],
+    is_ordered, is_weighted = rows["mean_categories"] > 2, rows["weighted"] == 1
+    has_testlets, has_booklets = rows["testlet_share"] > 0, rows["least_overlap"] < regression.LEAST_OVERLAP
+    groups = {("all", ""): pd.Series(True, rows.index)}
+    groups |= _levels("k", rows["dims"].astype(int).astype(str).where(rows["dims"] <= 5, "6-9"))
+    guessing = np.select([rows["estimated"] == 1, rows["mean_guessing"] > 0], ["estimated", "fixed"], "none")
+    groups |= _levels("guessing", pd.Series(guessing, rows.index))
+    lengths = pd.cut(rows["items"], [0, 15, 40, 100, np.inf], labels=["to 15", "16-40", "41-100", "over 100"])
+    groups |= _levels("items", lengths) | _levels("link", rows["link"])
+    groups |= {
+        ("kind", "graded"): is_ordered & (rows["family"] == "logistic"),
+        ("kind", "partial credit"): is_ordered & (rows["family"] == "partial_credit"),
+        ("kind", "ordered, probit"): is_ordered & (rows["link"] == "probit"),
+        ("kind", "mixed"): is_ordered & (rows["binary_share"] > 0),
+        ("kind", "testlets"): has_testlets,
+        ("kind", "booklets"): has_booklets,
+        ("kind", "weights"): is_weighted,
+        ("kind", "under 200 persons"): rows["persons"] < 200,
+        ("kind", "over 200 items"): rows["items"] > 200,
     }
-    parts = {
-        name: rejected.groupby(by).mean().assign(samples=rejected.groupby(by).size()) for name, by in groupings.items()
-    }
-    table = pd.concat({name: part.rename(index=str) for name, part in parts.items()}, names=["by", "group"])
+    is_covered = pd.Series(regression.is_covered(rows), rows.index)
+    groups = {name: members & is_covered for name, members in groups.items()} | {("not covered", ""): ~is_covered}
+    table = pd.DataFrame(
+        {name: {**rejected[members].mean(), "samples": members.sum()} for name, members in groups.items()}
+    ).T.rename_axis(["by", "group"])
+    table = table[table["samples"] > 0].astype({"samples": int})
     return table.assign(se_at_05=np.sqrt(0.05 * 0.95 / table["samples"]))
+
+
+def _levels(name: str, values: pd.Series) -> dict[tuple[str, str], pd.Series]:
+    return {(name, level): values == level for level in values.sort_values().unique()}
+
+
+def _with_later_features(rows: pd.DataFrame) -> pd.DataFrame:
+    """Rows saved by 0.1.0 are all of plain tests, and lack the features that tell such tests from others."""
+    plain = {"mean_categories": 2, "testlet_share": 0, "longest_testlet": 0, "weighted": 0, "weight_leverage": 0}
+    plain_by_row = {
+        "least_overlap": (1 - rows["missing_share"]) ** 2,
+        "partner_items": rows["items"] - 1,
+        "crowding": np.sqrt(rows["items"] / rows["persons"]),
+        "items_times_dimensions": rows["items"] * rows["dims"],
+    }
+    return rows.combine_first(pd.DataFrame(plain_by_row | plain))
