@@ -21,6 +21,8 @@ _HOMES = {
     "data.reading": ["read_responses"],
     "data.responses": ["Finding", "Responses"],
     "dimensionality.checks": ["PredictiveCheck"],
+    "dimensionality.scores.advice": ["ScoreAdvice"],
+    "dimensionality.speededness": ["Speededness"],
     "dimensionality.splitting": ["SplitSample"],
     "families.base": ["Compensatory", "Family", "Parameter"],
     "families.builtin": ["Confirmatory"],
@@ -54,6 +56,8 @@ if TYPE_CHECKING:  # the same names, for editors and type checkers
     from mirtbayes.data.responses import Finding as Finding
     from mirtbayes.data.responses import Responses as Responses
     from mirtbayes.dimensionality.checks import PredictiveCheck as PredictiveCheck
+    from mirtbayes.dimensionality.scores.advice import ScoreAdvice as ScoreAdvice
+    from mirtbayes.dimensionality.speededness import Speededness as Speededness
     from mirtbayes.dimensionality.splitting import SplitSample as SplitSample
     from mirtbayes.families.base import Compensatory as Compensatory
     from mirtbayes.families.base import Family as Family

@@ -63,3 +63,10 @@ def ordered_answers(
     intercepts = intercepts.cumsum(axis=1) if family == "partial_credit" else intercepts
     table = mb.simulate(slopes, intercepts, n_persons, 0, correlation, seed=seed + 1, family=family)
     return mb.read_responses(table.mask(np.random.default_rng(seed + 2).random(table.shape) < missing), ordered=True)
+
+
+def subtests(sizes, correlation, n_persons, slope=1.6, seed=0):
+    """Simple structure, with each subtest's items together."""
+    main, intercepts = items(sum(sizes), 1, slope, seed)
+    slopes = main * np.repeat(np.eye(len(sizes)), sizes, axis=0)
+    return mb.simulate(slopes, intercepts, n_persons, correlation=correlation, seed=seed + 1)

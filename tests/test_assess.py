@@ -56,10 +56,10 @@ def test_shared_data(name, n_dims, n_major, guessing):
 
 
 def test_fims_without_guessing_is_as_published():
-    result, peer = mb.assess(real_data("fims"), guessing=0), peer_values("fims")
+    result, peer = mb.assess(real_data("fims"), guessing=0, testlets="none"), peer_values("fims")
     np.testing.assert_allclose(result.table["g2"][:2], [peer["dim1"]["G2"], peer["dim2"]["G2"]], atol=0.3)
     assert result.capped
-    assert result.verdict.startswith("The test has essentially one dimension, with at least two minor ones.")
+    assert result.verdict.startswith("The test has essentially one dimension, with at least three minor ones.")
 
 
 @pytest.mark.parametrize("n_dims", [1, 2, 3])

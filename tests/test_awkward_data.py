@@ -76,7 +76,7 @@ def test_very_steep_items_with_guessing():
 
 def test_six_dimensions():
     result = finite(answers(36, 6, 1000, slope=1.8, correlation=0.2), guessing=0)
-    assert (result.n_dims, result.capped) == (6, True)
+    assert (result.n_dims, result.capped) == (6, False)
 
 
 def test_booklets_need_a_link():

@@ -304,9 +304,9 @@ def test_indices_for_two_categories_are_left_out_by_name(questionnaire):
 
 def test_ratings_get_no_talk_of_guessing(questionnaire, tmp_path):
     page = questionnaire.report(tmp_path / "a.html").read_text(encoding="utf-8")
-    # The lists hold the verdict's own sentences, which are tested with it.
-    text = re.sub(r"<style>.*</style>|<ul>.*?</ul>|<[^>]*>", " ", page, flags=re.S)
+    text = re.sub(r"<style>.*</style>|<[^>]*>", " ", page, flags=re.S)
     text += indices.heading(questionnaire.indices) + indices.as_text(questionnaire.indices) + repr(questionnaire.fit)
+    text += repr(questionnaire)
     assert not re.findall(r"guess|right.or.wrong|get wrong|correct|tetrachoric|Yeh", text, re.I)
     assert "Graded multidimensional" in text and "polychoric" in text
     parameters = pd.read_csv(questionnaire.write_parameters(tmp_path / "a.csv"))

@@ -31,8 +31,6 @@ def section(function, title):
 
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_every_parameter_and_result_is_documented(name):
-    if name in ("example", "plot.study") and not section(FUNCTIONS[name], "Parameters"):
-        pytest.xfail("it has a one-line docstring")
     function = FUNCTIONS[name]
     headings = re.findall(r"^\S[^:\n]*", section(function, "Parameters"), re.M)
     documented = {word.strip(" *") for heading in headings for word in heading.split(",")}

@@ -165,10 +165,13 @@ def test_format_2_still_opens():
     loaded = mb.load(FIXTURES / "format2.nc")
     responses = loaded.responses
     assert (loaded.n_dims, loaded.n_major, list(loaded.checks)) == (1, 1, [1])
-    assert responses.scales == ((0, 1),) * 3 + ((1, 2, 3, 4),) * 3
-    assert (responses.persons.names, responses.persons[-1]) == (["school", "pupil"], ("south", 99))
-    assert responses.item_info["subscale"].tolist() == ["quiz"] * 3 + ["ratings"] * 3
-    again = mb.fit(responses, guessing={"item1": "estimate", "item2": 0.2})
+    assert responses.scales == ((0, 1),) * 9 + ((0, 1, 2, 3),) * 7
+    assert (responses.persons.names, responses.persons[-1]) == (["school", "pupil"], ("south", 149))
+    assert responses.item_info["subscale"].tolist() == ["quiz"] * 9 + ["essays"] * 7
+    assert (loaded.testlets, list(loaded.subscores.index)) == ({"task": ("item1", "item2")}, ["quiz", "essays"])
+    assert loaded.speededness.share == pytest.approx(0.3, abs=0.1)
+    assert loaded.major_fit.responses.missing_share == 0
+    again = mb.fit(responses, guessing={"item1": "estimate", "item2": 0.2}, testlets=loaded.testlets)
     assert loaded.fit.loglik == pytest.approx(again.loglik, abs=0.02)
     np.testing.assert_allclose(loaded.fit.scores()["score"], again.scores()["score"], atol=0.02)
 

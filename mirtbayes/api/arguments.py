@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from mirtbayes.data.errors import DataError
+from mirtbayes.data.item_sets import resolve_item_sets
 from mirtbayes.data.reading import read_responses
 from mirtbayes.data.responses import Responses
 from mirtbayes.families.base import Family
@@ -19,7 +20,8 @@ type Data = Responses | FilePath | pd.DataFrame | ArrayLike | Mapping[str, Any]
 type Weights = str | ArrayLike | None
 type FamilyChoice = FamilyName | Family | type[Family]
 type Priors = Mapping[str, Any] | None
-type TestletChoice = Mapping[str, Sequence[str]] | None
+type ItemSets = Mapping[str, Any] | Sequence[Any] | pd.DataFrame | pd.Series | ArrayLike | FilePath
+type TestletChoice = ItemSets | None
 
 
 def as_responses(data: Data, weights: Weights = None) -> Responses:
@@ -37,4 +39,8 @@ def is_auto(guessing: GuessingChoice) -> bool:
 
 def testlet_members(given: TestletChoice, responses: Responses) -> Mapping[str, Sequence[str]]:
     """Each testlet's items by name. Every public function's `testlets` passes through here."""
-    return given or {}
+    if given is None or (isinstance(given, str) and given == "none") or (isinstance(given, Mapping) and not given):
+        return {}
+    if isinstance(given, str) and given == "auto":
+        raise DataError("Only assess finds testlets. Pass what it found: testlets=result.testlets.")
+    return resolve_item_sets(given, responses, "testlets")

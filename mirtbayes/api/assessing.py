@@ -2,9 +2,19 @@
 
 from typing import Any, Literal
 
-from mirtbayes.api.arguments import Data, FamilyChoice, Priors, Weights, as_responses, is_auto
+from mirtbayes.api.arguments import (
+    Data,
+    FamilyChoice,
+    ItemSets,
+    Priors,
+    Weights,
+    as_responses,
+    is_auto,
+    testlet_members,
+)
 from mirtbayes.api.result import Result
-from mirtbayes.data.screening import screen
+from mirtbayes.data.item_sets import resolve_item_sets, sets_in_item_table
+from mirtbayes.data.screening import screen, without_blank_sheets
 from mirtbayes.dimensionality import assessment, splitting
 from mirtbayes.dimensionality.settings import Settings
 from mirtbayes.dimensionality.splitting import SplitSample
@@ -17,7 +27,7 @@ from mirtbayes.runtime.threads import quiet_blas
 
 def assess(
     data: Data,
-    max_dims: int = 5,
+    max_dims: int = 10,
     guessing: GuessingChoice = "auto",
     method: Method = "map",
     bound: Literal["auto", "regression", "bootstrap"] = "auto",
@@ -26,18 +36,21 @@ def assess(
     *,
     family: FamilyChoice = "logistic",
     priors: Priors = None,
+    testlets: Literal["auto", "none"] | ItemSets = "auto",
+    subscales: ItemSets | None = None,
     weights: Weights = None,
     check: bool | None = None,
     progress: bool | None = None,
 ) -> Result:
-    """Find how many dimensions a test has.
+    """Find how many dimensions a test has, and which scores to report.
 
     Parameters
     ----------
     data
         `Responses`, or a table or file of 0, 1 and missing.
     max_dims
-        The largest k tested. Testing k fits k + 1.
+        The largest k tested. Testing k fits k + 1, up to 10. The climb stops sooner once no further dimension
+        could earn a score.
     guessing
         For the right-or-wrong items: ``"auto"`` lets the data choose between none and ``"estimate"``. Or a number;
         or a list or a mapping by item, which may mix numbers and ``"estimate"``.
@@ -56,6 +69,13 @@ def assess(
         dimensions are nested.
     priors
         Priors to replace the family's own, such as ``{"slopes": pm.Normal.dist(0, 1)}``.
+    testlets
+        ``"auto"`` finds narrow clusters of items, beside any that the item table declares, and speededness.
+        ``"none"`` is Kao's plain ladder. Or declare passages as ``{name: items}``, as a list of patterns such as
+        ``["A*", "B1:B6"]``, or by a file; the search then goes on among the other items.
+    subscales
+        Your own blueprint, to be judged: ``{name: items}``, a 0/1 matrix of items x subscales, or a file. By default
+        the item table's, if it has one.
     weights
         As for `read_responses`.
     check
@@ -74,15 +94,24 @@ def assess(
     >>> mb.assess(mb.example("lsat7")).verdict
     'The test has one dimension. Report one total score.'
     """
-    settings = Settings(max_dims, method, bound, alpha, seed, check)
-    spec = specify(screen(as_responses(data, weights)), guessing, family, priors)
+    keyword = testlets if isinstance(testlets, str) and testlets in ("auto", "none") else None
+    settings = Settings(
+        max_dims, method, bound, alpha, seed, check, find_testlets=keyword != "none" and testlets is not None
+    )
+    responses = screen(without_blank_sheets(as_responses(data, weights)))
+    declared = sets_in_item_table(responses, "testlet") if keyword == "auto" else testlet_members(testlets, responses)
+    spec = specify(responses, guessing, family, priors, declared)
+    if subscales is None:
+        blueprint = sets_in_item_table(responses, "subscale")
+    else:
+        blueprint = resolve_item_sets(subscales, responses, "subscales")
     with progress_bar("Assessing", progress, bar_format="{desc}: step {n}, {elapsed}{postfix}") as bar, quiet_blas():
 
         def status(doing: str) -> None:
             bar.set_postfix_str(doing, refresh=False)
             bar.update()
 
-        return Result(**vars(assessment.assess(spec, is_auto(guessing), settings, status)))
+        return Result(**vars(assessment.assess(spec, is_auto(guessing), settings, status, blueprint)))
 
 
 def split_sample(data: Data, parts: int = 5, seed: int = 0, **settings: Any) -> SplitSample:

@@ -6,7 +6,7 @@ from pathlib import Path
 from mirtbayes import storage
 from mirtbayes.api.arguments import FilePath
 from mirtbayes.data.outputs import writable
-from mirtbayes.dimensionality import indices, verdict
+from mirtbayes.dimensionality import explanation, indices, verdict
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -16,7 +16,11 @@ class Result(indices.IndexedAssessment):
     Attributes
     ----------
     n_dims, n_major, capped
-        The dimensions that the data show, those large enough to matter, and whether `n_dims` is a lower limit.
+        The broad dimensions beyond chance, the scores worth reporting, and whether `n_dims` is a lower limit.
+    advice
+        Each score's items and reliability, any reversed items, and how a blueprint fares.
+    speededness
+        The ``share`` of persons who didn't finish, or None if there is no sign of that.
     table, fits, checks
         The evidence, the `Fit` and any predictive check, by number of dimensions.
     """
@@ -44,7 +48,7 @@ class Result(indices.IndexedAssessment):
         return page.write(self, writable(path, self.responses.sources))
 
     def write_scores(self, path: FilePath) -> Path:
-        """Write each person's scores on the major dimensions as CSV.
+        """Write each person's scores, those that the verdict advises, as CSV.
 
         Parameters
         ----------
@@ -61,7 +65,7 @@ class Result(indices.IndexedAssessment):
         return exports.write_scores(self.major_fit, writable(path, self.responses.sources))
 
     def write_parameters(self, path: FilePath) -> Path:
-        """Write each item's parameters on the major dimensions as CSV.
+        """Write each item's parameters in the model of the advised scores as CSV.
 
         Parameters
         ----------
@@ -93,7 +97,7 @@ class Result(indices.IndexedAssessment):
         return storage.save(self, writable(path, self.responses.sources))
 
     def __repr__(self) -> str:
-        return verdict.as_text(self)
+        return explanation.as_text(self)
 
     def _repr_html_(self) -> str:
         from mirtbayes.report import page

@@ -69,7 +69,15 @@ def _assess(command: argparse.ArgumentParser) -> None:
         default="auto",
         help="auto (default), estimate or a number; or one for each item, such as estimate,.25,0",
     )
-    add("--max-dims", type=int, default=5, metavar="K", help="the largest number tested (default: 5)")
+    add(
+        "--testlets",
+        nargs="+",
+        default=["auto"],
+        metavar="SET",
+        help="auto (default) finds narrow clusters, and none doesn't; or declare passages, as 'A*' B1:B6 or a file",
+    )
+    add("--subscales", nargs="+", metavar="SET", help="your blueprint, to be judged: as algebra=Q1:Q9 'G*' or a file")
+    add("--max-dims", type=int, default=10, metavar="K", help="the largest number tested (default: 10)")
     add("--alpha", type=float, default=0.01, help="the chance of keeping a dimension that isn't there (default: .01)")
     add("--bound", choices=("auto", "regression", "bootstrap"), default="auto")
     add("--method", choices=("map", "advi", "laplace", "nuts"), default="map")

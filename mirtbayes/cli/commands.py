@@ -17,7 +17,7 @@ from mirtbayes.data.outputs import writable
 from mirtbayes.data.spreadsheets import write_scored
 from mirtbayes.runtime.files import replacing
 
-_SETTINGS = ("max_dims", "family", "guessing", "method", "bound", "alpha", "seed")
+_SETTINGS = ("max_dims", "family", "subscales", "guessing", "method", "bound", "alpha", "seed")
 _WRITERS = {"save": "save", "report": "report", "scores": "write_scores", "parameters": "write_parameters"}
 
 
@@ -30,14 +30,17 @@ def _outputs(paths: dict[str, str | None], inputs: list[str | None]) -> dict[str
 
 def assess(arguments: Namespace) -> None:
     given = vars(arguments)
-    outputs = _outputs({name: given[name] for name in [*_WRITERS, "scored"]}, input_files(arguments))
+    inputs = [*input_files(arguments), *arguments.testlets, *(arguments.subscales or [])]
+    outputs = _outputs({name: given[name] for name in [*_WRITERS, "scored"]}, inputs)
     responses = mb.read_responses(arguments.file or mb.example(arguments.example), **reading_arguments(arguments))
     if "scored" in outputs:
         print(f"Wrote {write_scored(responses, outputs.pop('scored'))}", file=sys.stderr)
     settings = {name: given[name] for name in _SETTINGS}
+    is_keyword = len(arguments.testlets) == 1 and arguments.testlets[0].lower() in ("auto", "none")
+    settings["testlets"] = arguments.testlets[0].lower() if is_keyword else arguments.testlets
     result = mb.assess(responses, **settings, check=arguments.check)
 
-    from mirtbayes.dimensionality import indices, verdict
+    from mirtbayes.dimensionality import indices, wording
 
     def show(text: object) -> None:
         if not arguments.json:
@@ -45,11 +48,26 @@ def assess(arguments: Namespace) -> None:
 
     facts = {
         name: getattr(result, name)
-        for name in ("n_dims", "n_major", "capped", "n_persons", "n_items", "guessing", "verdict")
+        for name in (
+            "n_dims",
+            "n_major",
+            "capped",
+            "undecided",
+            "testlets",
+            "n_persons",
+            "n_items",
+            "guessing",
+            "verdict",
+        )
     }
     facts |= {
+        "scores": result.advice.scores,
+        "subscores": _records(result.subscores),
+        "omega_h": None if pd.isna(result.omega_h) else result.omega_h,
+        "ecv": None if pd.isna(result.ecv) else result.ecv,
+        "unfinished": result.speededness and result.speededness.share,
         "table": _records(result.table),
-        "screening": [finding._asdict() for finding in result.responses.findings],
+        "screening": [finding._asdict() for finding in result.findings],
     }
     facts |= {"checks": {k: check.p_values for k, check in result.checks.items()}}
     try:
@@ -58,8 +76,8 @@ def assess(arguments: Namespace) -> None:
         for name, path in outputs.items():
             print(f"Wrote {getattr(result, _WRITERS[name])(path)}", file=sys.stderr)
     if arguments.indices or (arguments.indices is None and not arguments.json):
-        show(f"\nOther indices, without and with the correction for guessing\n{indices.as_text(result.indices)}")
-        show(verdict.wrap(result.agreement))
+        show(f"\n{indices.heading(result.indices)}\n{indices.as_text(result.indices)}")
+        show(wording.wrap(result.agreement))
         facts |= {"indices": _records(result.indices), "agreement": result.agreement}
     if arguments.split is not None:
         parts = mb.split_sample(responses, arguments.split, **settings)
@@ -67,7 +85,7 @@ def assess(arguments: Namespace) -> None:
         facts["split"] = _records(parts.table)
     if arguments.json:
         for warning in chain(
-            (finding.message for finding in result.responses.findings), *(fit.problems for fit in result.fits.values())
+            (finding.message for finding in result.findings), *(fit.problems for fit in result.fits.values())
         ):
             print(warning, file=sys.stderr)
         print(json.dumps(facts))

@@ -1,5 +1,7 @@
 """Sections 6 and 7 of the Law School Admission Test, as published by Bock and Lieberman (1970)."""
 
+from typing import Literal
+
 import numpy as np
 import pandas as pd
 
@@ -13,8 +15,19 @@ _COUNTS = {
 }
 
 
-def example(name: str = "lsat7") -> pd.DataFrame:
-    """A small real data set, ``"lsat6"`` or ``"lsat7"``: 1000 persons, five items."""
+def example(name: Literal["lsat6", "lsat7"] = "lsat7") -> pd.DataFrame:
+    """A small real data set: five items of the Law School Admission Test.
+
+    Parameters
+    ----------
+    name
+        The test's section.
+
+    Returns
+    -------
+    pandas.DataFrame
+        1000 persons x 5 items, of 0 and 1.
+    """
     require_choice("The example", name, _COUNTS)
     patterns = np.arange(32)[:, None] >> np.arange(4, -1, -1) & 1
     counts = [int(count) for count in _COUNTS[name].split()]

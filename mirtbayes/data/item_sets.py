@@ -39,6 +39,14 @@ def resolve_item_sets(given: Any, responses: Responses, what: str) -> dict[str, 
     return {name: items for name, items in remaining.items() if items}
 
 
+def sets_in_item_table(responses: Responses, column: str) -> dict[str, tuple[str, ...]]:
+    """The testlets or subscales that the item table gave on reading, if any."""
+    if responses.item_info is None or column not in responses.item_info:
+        return {}
+    labels = responses.item_info[column].reindex(responses.items).dropna()
+    return {str(name): tuple(items.index) for name, items in labels.groupby(labels, sort=False)}
+
+
 def _as_sets(given: Any, responses: Responses, what: str) -> Sets:
     columns = responses.columns
     if isinstance(given, pd.Series) and not isinstance(given.index, pd.RangeIndex):
@@ -147,13 +155,13 @@ def _from_patterns(entries: list[Any], columns: Sequence[str], what: str) -> Set
         if isinstance(entry, str) and "=" in entry and not matching(columns, entry):
             name, wanted = (part.strip() for part in entry.split("=", 1))
         items = select(columns, wanted, what)
-        name = name or _name_for(items, columns)
+        name = name or name_for(items, columns)
         if sets.setdefault(name, items) != items:
             raise DataError(f"{what} has two sets called {name!r}. Give each its own name, as in name=Q1:Q4.")
     return sets
 
 
-def _name_for(items: list[str], columns: Sequence[str]) -> str:
+def name_for(items: list[str], columns: Sequence[str]) -> str:
     """What the items' names start with, if no other item's does; otherwise their range, or the names themselves."""
     stem = os.path.commonprefix(items)
     for start in stem.rstrip("0123456789"), stem:

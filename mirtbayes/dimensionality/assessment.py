@@ -1,28 +1,31 @@
-"""A whole assessment: choosing the guessing model, climbing, and checking."""
+"""A whole assessment: choosing the model, climbing, judging the scores, and checking."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from functools import cache
+from functools import cache, cached_property
 from importlib.metadata import version
 
 import numpy as np
 import pandas as pd
 
 from mirtbayes.data.errors import DataError
-from mirtbayes.data.responses import Responses
-from mirtbayes.data.screening import require_linked, screen
+from mirtbayes.data.responses import Finding, Responses
+from mirtbayes.data.screening import require_linked
 from mirtbayes.dimensionality import statistics
 from mirtbayes.dimensionality.checks import PredictiveCheck, check
 from mirtbayes.dimensionality.climb import Climb, Test
-from mirtbayes.dimensionality.guessing import guessing_gain, needed_gain, shows_guessing
+from mirtbayes.dimensionality.preparation import Preparation
+from mirtbayes.dimensionality.prospects import FEWEST_FOR_A_SECOND, blind_spot
+from mirtbayes.dimensionality.scores.advice import ScoreAdvice, advise
+from mirtbayes.dimensionality.scores.parts import Factors
+from mirtbayes.dimensionality.scores.scoring_model import in_order_of_factors, scoring_fit
 from mirtbayes.dimensionality.settings import Settings
+from mirtbayes.dimensionality.speededness import Speededness
 from mirtbayes.inference.fit import Fit
 from mirtbayes.inference.fitting import with_posterior
-from mirtbayes.inference.mode.ladder import Ladder
 from mirtbayes.inference.model.specification import Specification
 from mirtbayes.inference.posterior.samplers import SamplerSettings
 
-_GUESSING_SAMPLE = 20_000
 _FEWEST_PERSONS = 10
 _QUICK_CHECK = 15_000  # answers; up to here the predictive checks take about a second
 
@@ -37,11 +40,52 @@ class Assessment:
     checks: dict[int, PredictiveCheck]
     guessing_gain: float | None  # the evidence, where the guessing model was chosen from the data or a sample of it
     versions: dict[str, str]
+    advice: ScoreAdvice
+    declared_testlets: tuple[str, ...]  # their names
+    speededness: Speededness | None
 
     @property
     def n_major(self) -> int:
-        """The first dimension and each further one large enough to matter."""
-        return min(self.n_dims, 1) + sum(test.next_dim == "major" for test in self.tests.values())
+        """The number of scores worth reporting."""
+        return self.advice.n_scores
+
+    @property
+    def testlets(self) -> dict[str, tuple[str, ...]]:
+        """The items of each testlet, declared and found."""
+        return dict(self.fit.spec.testlets.members)
+
+    @property
+    def subscores(self) -> pd.DataFrame:
+        """A row for each part of the test: ``n_items``, ``reliability``, ``added_value`` and ``report``."""
+        return self.advice.subscores
+
+    @property
+    def omega_h(self) -> float:
+        """The share of the total score's variance that is due to a general factor."""
+        return self.advice.omega_h
+
+    @property
+    def ecv(self) -> float:
+        """The general factor's share of the items' common variance."""
+        return self.advice.ecv
+
+    @property
+    def blind_spot(self) -> str:
+        """What the sample is too small to show: "any" further dimension, a "short" subtest, or nothing."""
+        if self.n_dims and self.responses.size < FEWEST_FOR_A_SECOND and not self.tests:
+            return "any"
+        return blind_spot(self.fit, self.tests[self.n_dims].g2_cut) if self.ending == "kept" else ""
+
+    @property
+    def undecided(self) -> bool:
+        """Whether the data leave the number of scores open, so that `n_major` is only the best guess."""
+        return self.ending == "limit" or self.advice.close_call or bool(self.blind_spot)
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        """Screening's, but for its doubts about reversed items, which the verdict settles from the model."""
+        is_settled = self.n_dims > 0 and bool(self.advice.reversed_items)
+        return tuple(each for each in self.responses.findings if not (is_settled and each.kind == "reversed"))
 
     @property
     def capped(self) -> bool:
@@ -53,10 +97,10 @@ class Assessment:
         """The model with `n_dims` dimensions."""
         return self.fits[max(self.n_dims, 1)]
 
-    @property
+    @cached_property
     def major_fit(self) -> Fit:
-        """The model with `n_major` dimensions, which scores should come from."""
-        return self.fits[max(self.n_major, 1)]
+        """The model with a dimension for each score to report."""
+        return scoring_fit(self.fits, self.advice, self.speededness)
 
     @property
     def responses(self) -> Responses:
@@ -87,29 +131,34 @@ class Assessment:
         table["g2"], table["g2_df"] = 2 * (saturated - table["loglik"]), cells - table["n_params"]
         table["g2_p"] = statistics.p_value_unless_sparse(table["g2"], table["g2_df"], self.responses.size / (cells + 1))
         blank = dict.fromkeys(Test.__annotations__, np.nan) | {"bound": "", "replicates": 0, "next_dim": ""}
-        tests = {k: asdict(test) | {"next_dim": test.next_dim} for k, test in self.tests.items()}
+        tests = {k: asdict(test) | {"next_dim": self._next_dim(k)} for k, test in self.tests.items()}
         table = table.join(pd.DataFrame([tests.get(k, blank) for k in table.index], table.index))
         first = ["loglik", "n_params", "r2", "rlr", "rlr_bound", "next_dim", "g2", "g2_df", "g2_p", "g2_diff", "g2_cut"]
         return table[list(dict.fromkeys([*first, *table]))].rename_axis("n_dims")
 
+    def _next_dim(self, k: int) -> str:
+        if self.tests[k].retains:
+            return "major" if k < self.n_major else "minor"
+        return "curve shape" if self.tests[k].is_curve_shape else "not needed"
+
 
 def assess(
-    spec: Specification, automatic: bool, settings: Settings, status: Callable[[str], object] = str
+    spec: Specification,
+    automatic: bool,
+    settings: Settings,
+    status: Callable[[str], object] = str,
+    subscales: Mapping[str, Sequence[str]] | None = None,
 ) -> Assessment:
     """With `automatic`, `spec` estimates guessing, and the data decide whether to keep that."""
-    plain = Ladder(spec.without_guessing())
-    _require_assessable(plain.spec if automatic else spec)
-
-    def climb(ladder: Ladder) -> Climb:
-        return Climb(ladder, settings, status).run()
-
-    gain = None
-    if automatic and spec.estimates_guessing:
-        status("looking for guessing")
-        chosen, gain = _choose_on_a_sample(plain, spec, climb) or _choose_guessing(plain, Ladder(spec), climb)
-    else:
-        chosen = climb(Ladder(spec))
-    fits, k = dict(chosen.fits), chosen.n_dims
+    automatic = automatic and spec.estimates_guessing
+    _require_assessable(spec.without_guessing() if automatic else spec)
+    ladder, gain, speededness = Preparation(automatic, settings, subscales or {}, status).run(spec)
+    climb = Climb(ladder, settings, status).run()
+    fits, k = dict(climb.fits), climb.n_dims
+    advice = ScoreAdvice(0)
+    if k:
+        solutions = [Factors.of(ladder.spec, fits[n].values, fits[n].curves) for n in range(1, k + 1)]
+        advice = in_order_of_factors(advise(ladder.spec, fits[k].curves, solutions, subscales), fits)
     if k and settings.method in ("laplace", "nuts"):
         status(f"{settings.method} for {k} dimension(s)")
         fits[k] = with_posterior(fits[k], settings.method, settings.seed, SamplerSettings(progress=False))
@@ -118,48 +167,24 @@ def assess(
         for n_dims in range(max(k - 1, 1), k + 1):
             status(f"checking {n_dims} dimension(s)")
             checks[n_dims] = check(fits[n_dims], seed=settings.seed)
-    return Assessment(settings, k, chosen.ending, fits, chosen.tests, checks, gain, dict(_versions()))
+    return Assessment(
+        settings=settings,
+        n_dims=k,
+        ending=climb.ending,
+        fits=fits,
+        tests=climb.tests,
+        checks=checks,
+        guessing_gain=gain,
+        versions=dict(_versions()),
+        advice=advice,
+        declared_testlets=tuple(spec.testlets.members),
+        speededness=speededness,
+    )
 
 
 @cache
 def _versions() -> dict[str, str]:
     return {package: version(package) for package in ("mirtbayes", "pymc", "pytensor", "numba", "numpy")}
-
-
-def _choose_on_a_sample(
-    plain: Ladder, spec: Specification, climb: Callable[[Ladder], Climb]
-) -> tuple[Climb, float] | None:
-    """In a very large sample, the choice that some of the persons make, where it is sure to hold for all."""
-    if len(spec.responses.values) <= 2 * _GUESSING_SAMPLE:
-        return None
-    part = screen(spec.responses.sample(_GUESSING_SAMPLE, np.random.default_rng(0)))
-    if part.n_items < spec.responses.n_items:
-        return None
-    trial, gain = _choose_guessing(Ladder(plain.spec.on(part)), Ladder(spec.on(part)), climb)
-    if trial.ladder.spec.estimates_guessing:
-        return climb(Ladder(spec)), gain
-    # Guessing too slight for the sample to show could only matter by adding a dimension.
-    whole = climb(plain)
-    return (whole, gain) if whole.n_dims <= trial.n_dims else None
-
-
-def _choose_guessing(plain: Ladder, guessing: Ladder, climb: Callable[[Ladder], Climb]) -> tuple[Climb, float]:
-    """Each model can mimic what the other lacks, so they are compared where the climb ends.
-
-    One dimension only suggests which to climb first.
-    """
-    if shows_guessing(plain, guessing, 1):
-        first = climb(guessing)
-        k = max(first.n_dims, 1)
-        if shows_guessing(plain, guessing, k):
-            return first, guessing_gain(plain, guessing, k, needed=needed_gain(plain.spec.responses.n_items))
-    second = climb(plain)
-    k = min(max(second.n_dims, 1), guessing.spec.most_dims())
-    # Guessing also wins if it does the work of the last dimension.
-    if shows_guessing(plain, guessing, k) or (k > 1 and guessing_gain(plain, guessing, k - 1, against=k) > 0):
-        second = climb(guessing)
-        k = max(second.n_dims, 1)
-    return second, guessing_gain(plain, guessing, k, needed=needed_gain(plain.spec.responses.n_items))
 
 
 def _require_assessable(spec: Specification) -> None:
@@ -169,6 +194,11 @@ def _require_assessable(spec: Specification) -> None:
         raise DataError(
             f"The {spec.family.name} family doesn't form a ladder of nested dimensions, so RLR doesn't apply. "
             "Fit the models with mb.fit and rank them with mb.compare."
+        )
+    if spec.most_dims() < 2 and spec.testlets:
+        raise DataError(
+            f"Beside these testlets, {responses.n_items} items are too few to tell one dimension from two. "
+            "Declare fewer, or fit one dimension with mb.fit."
         )
     if spec.most_dims() < 2:
         raise DataError(

@@ -9,6 +9,8 @@ from scipy import special
 from mirtbayes.data.errors import DataError
 from mirtbayes.dimensionality import bootstrap, regression
 from mirtbayes.dimensionality.conditions import conditions
+from mirtbayes.dimensionality.exploration import count_scores, highest_rung
+from mirtbayes.dimensionality.prospects import Prospects
 from mirtbayes.dimensionality.settings import Settings
 from mirtbayes.dimensionality.statistics import independence_loglik, rlr
 from mirtbayes.families.curves import Curves, linear_curves
@@ -19,9 +21,9 @@ from mirtbayes.inference.mode.ladder import Ladder
 from mirtbayes.inference.model.objective import linear_curves_at
 from mirtbayes.inference.posterior.samplers import SamplerSettings
 
-MINOR = 0.95  # a dimension is minor when the RLR that admits it is at least this
-_FAINT = 0.995  # and from here it could be the curves' shape
+_FAINT = 0.995  # a dimension admitted with this RLR or more could be the curves' shape
 _MOST_RESHAPED_DIMS = 3
+_LEAST_RESHAPED_SHARE = 0.75  # of the items
 
 
 @dataclass(frozen=True)
@@ -37,16 +39,12 @@ class Test:
     g2_diff_reshaped: float = np.nan
 
     @property
-    def next_dim(self) -> str:
-        if self.g2_diff <= self.g2_cut:
-            return "not needed"
-        if self.g2_diff_reshaped <= self.g2_cut:
-            return "curve shape"
-        return "minor" if self.rlr >= MINOR else "major"
+    def is_curve_shape(self) -> bool:
+        return self.g2_diff_reshaped <= self.g2_cut
 
     @property
     def retains(self) -> bool:
-        return self.next_dim in ("major", "minor")
+        return self.g2_diff > self.g2_cut and not self.is_curve_shape
 
 
 @dataclass
@@ -60,17 +58,20 @@ class Climb:
     ending: str = "independent"  # or "kept", "two minor", "limit"
 
     def run(self) -> "Climb":
-        self._independence = independence_loglik(self.ladder.spec.responses)
+        spec = self.ladder.spec
+        self._independence = independence_loglik(spec.responses)
         if not self._items_are_related():
             return self
         self.n_dims, self.ending = 1, "limit"
-        for k in range(1, min(self.settings.max_dims, self.ladder.spec.most_dims() - 1) + 1):
+        prospects = Prospects(spec.responses.size, spec.responses.n_items)
+        for k in range(1, highest_rung(spec, self.settings)):
             self.tests[k] = self._test(k)
             if not self.tests[k].retains:
                 self.ending = "kept"
                 break
             self.n_dims = k + 1
-            if k > 1 and self.tests[k - 1].next_dim == self.tests[k].next_dim == "minor":
+            prospects.admit(k + 1, self.tests[k].g2_diff, count_scores(self.ladder))
+            if prospects.are_spent(k + 1):
                 self.ending = "two minor"
                 break
         return self
@@ -108,33 +109,47 @@ class Climb:
         return bootstrap.null_cut(self.ladder, null, gain, alpha, seed, lambda: self.status(doing))
 
     def _test(self, k: int) -> Test:
-        spec, settings, null = self.ladder.spec, self.settings, self.fit(k)
+        null = self.fit(k)
         gain = 2 * (self.fit(k + 1).loglik - null.loglik)
-        is_standard = spec.is_built_in_ladder
-        if settings.bound == "regression" and not is_standard:
-            raise DataError(
-                "The regression bound is calibrated for the logistic family and its own priors. Use bound='auto'."
-            )
-        features = conditions(spec, linear_curves_at(spec, k, null.values)) if is_standard else {}
-        outside = (
-            regression.out_of_range(spec.responses, features, settings.alpha) if is_standard else "a model of your own"
-        )
-        if settings.bound == "regression" or (settings.bound == "auto" and not outside):
-            cut, replicates = regression.null_cut(features, settings.alpha), 0
-            bound = "regression" + f" (extrapolated: {outside})" * bool(outside)
-        else:
-            cut, replicates = self._bootstrap(null.curves, gain, f"bootstrapping {k} dimension(s)")
-            bound = "bootstrap" + f" (the regression doesn't cover {outside})" * (settings.bound == "auto")
+        cut, bound, replicates = self._cut(null, gain)
         observed, lowest = rlr(null.loglik, np.array([gain, cut]), self._independence).tolist()
-        test = Test(gain, float(cut), observed, lowest, bound, replicates)
-        if test.retains and test.rlr >= _FAINT and is_standard and k <= _MOST_RESHAPED_DIMS:
+        test = Test(gain, cut, observed, lowest, bound, replicates)
+        if test.retains and test.rlr >= _FAINT and null.spec.is_built_in_ladder and k <= _MOST_RESHAPED_DIMS:
             return replace(test, g2_diff_reshaped=self._reshaped_gain(k))
         return test
 
+    def _cut(self, null: Fit, gain: float) -> tuple[float, str, int]:
+        """What the G² difference must exceed, where that comes from, and the bootstrap's replicates."""
+        spec, asked, alpha = null.spec, self.settings.bound, self.settings.alpha
+        if spec.is_built_in_ladder:
+            features = conditions(spec, linear_curves_at(spec, null.n_dims, null.values))
+            outside = regression.out_of_range(spec.responses, features, alpha)
+        elif asked == "regression":
+            raise DataError(
+                "The regression bound is calibrated for the built-in families and their own priors. Use bound='auto'."
+            )
+        else:
+            outside = "a model of your own"
+        if asked == "regression" or (asked == "auto" and not outside):
+            source = f"regression (extrapolated: {outside})" if outside else "regression"
+            return float(regression.null_cut(features, alpha)), source, 0
+        cut, replicates = self._bootstrap(null.curves, gain, f"bootstrapping {null.n_dims} dimension(s)")
+        return (
+            cut,
+            f"bootstrap (the regression doesn't cover {outside})" if asked == "auto" else "bootstrap",
+            replicates,
+        )
+
     def _reshaped_gain(self, k: int) -> float:
+        """The G² difference when the curves may bend. That family has no testlets, so one item stands for each."""
+        spec, n_items = self.ladder.spec, self.ladder.spec.responses.n_items
+        others = [item for positions in spec.testlets.positions for item in positions[1:]]
+        kept = np.delete(np.arange(n_items), others)
+        if len(kept) < _LEAST_RESHAPED_SHARE * n_items or spec.family.form != "graded":
+            return np.nan
         self.status(f"testing whether dimension {k + 1} is only the curves' shape")
-        flexible = Ladder(replace(self.ladder.spec, family=Flexible()))
+        flexible = Ladder(replace(spec.on(spec.responses.take(items=kept)), family=Flexible()))
         try:
-            return -2 * (flexible.mode(k).loglik - flexible.mode(k + 1).loglik)
+            return -2 * (flexible.mode(k).loglik - flexible.mode(k + 1).loglik) * (n_items - k) / (len(kept) - k)
         except DataError:  # too many nodes for a family without kernels: the plain test stands
             return np.nan

@@ -6,16 +6,19 @@ import pandas as pd
 from mirtbayes.data.errors import DataError
 from mirtbayes.data.responses import Responses
 from mirtbayes.inference.mode.ladder import Ladder
+from mirtbayes.inference.model.guessing import can_be_guessed
+from mirtbayes.inference.model.specification import Specification
 
 HARD = 0.5  # an item's proportion correct
 _N_GROUPS = 10
 
 
-def needed_gain(n_items: int) -> float:
+def needed_gain(spec: Specification) -> float:
     """What estimated guessing must add to the log-likelihood.
 
     Without guessing each item adds half of a χ²(1), half of the time; this is that sum's 99th percentile.
     """
+    n_items = (spec.guessing.estimated if spec.estimates_guessing else can_be_guessed(spec.responses)).sum()
     return float(n_items / 2 + 2.33 * np.sqrt(1.25 * n_items)) / 2 + 1
 
 
@@ -29,7 +32,7 @@ def guessing_gain(plain: Ladder, guessing: Ladder, n_dims: int, against: int | N
 
 
 def shows_guessing(plain: Ladder, guessing: Ladder, n_dims: int) -> bool:
-    needed = needed_gain(plain.spec.responses.n_items)
+    needed = needed_gain(guessing.spec)
     return n_dims <= guessing.spec.most_dims() and guessing_gain(plain, guessing, n_dims, needed=needed) > needed
 
 

@@ -1,169 +1,231 @@
-"""An assessment in words."""
-
-import textwrap
+"""The verdict in words: what was found, and what to report."""
 
 import numpy as np
 import pandas as pd
 
-from mirtbayes.data.errors import listed
 from mirtbayes.dimensionality.assessment import Assessment
-from mirtbayes.dimensionality.checks import MISFIT
-from mirtbayes.dimensionality.guessing import needed_gain
+from mirtbayes.dimensionality.scores.added_value import WORTH_REPORTING
+from mirtbayes.dimensionality.wording import count, fraction, name_items, runs_of, series, word
 
-_WORDS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
-_COLUMNS = {
-    "loglik": ("log-lik", ".2f"),
-    "n_params": ("params", "d"),
-    "r2": ("R²", ".4f"),
-    "rlr": ("RLR", ""),
-    "rlr_bound": ("bound", ""),
-    "next_dim": ("next dim", "s"),
-    "g2": ("G²", ".1f"),
-    "g2_df": ("df", ".5g"),
-    "g2_p": ("p", ".3f"),
-    "g2_diff": ("G² diff", ".1f"),
-    "aic": ("AIC", ".1f"),
-    "bic": ("BIC", ".1f"),
-}
-
-
-def count(number: int, noun: str) -> str:
-    return f"{_WORDS[number]} {noun}{'s' * (number != 1)}"
+_MOST_TESTLETS_NAMED = 8
+_FOLLOWS, _PARTLY_FOLLOWS = 0.7, 0.25  # the adjusted Rand index of a blueprint and the dimensions
+_LONGEST_PASSAGE = 30
+_GENERAL_ENOUGH = 0.5
 
 
 def headline(result: Assessment) -> str:
-    n_minor = result.n_dims - result.n_major
     if result.n_dims == 0:
         return "The items share no dimension: the answers look independent of each other."
-    at_least = "at least " * result.capped
-    if not n_minor:
-        return f"The test has {at_least}{count(result.n_major, 'dimension')}."
+    if result.blind_spot == "any":
+        return f"With {result.n_persons:,} persons the test shows one dimension, but they are too few to see a second."
+    at_least = "at least " if result.capped else ""
+    n_minor = result.n_dims - result.n_major
+    if n_minor <= 0:
+        return f"The test has {at_least}{count(result.n_dims, 'dimension')}."
+    if result.ending == "limit":
+        return f"The test has at least {count(result.n_dims, 'dimension')}."
     minor = "a minor one" if n_minor == 1 and not result.capped else at_least + count(n_minor, "minor one")
     return f"The test has essentially {count(result.n_major, 'dimension')}, with {minor}."
 
 
 def advice(result: Assessment) -> str:
+    return " ".join(advice_sentences(result))
+
+
+def advice_sentences(result: Assessment) -> list[str]:
     if result.n_dims == 0:
-        return "Don't report a score: a total would be noise. Check the key and the coding."
-    if result.n_major == 1:
-        scores = "Report one total score."
-    else:
-        scores = (
-            f"Report {count(result.n_major, 'score')}, one for each major dimension: a single total would mix them."
-        )
-    return scores + " What is minor is real, but too small to need a score of its own." * (
-        result.n_dims > result.n_major
-    )
-
-
-def explanation(result: Assessment) -> list[str]:
-    """The sentences that go under the table."""
-    sentences = [_ending(result), _guessing(result), _bounds(result), _checks(result)]
-    responses = result.responses
-    if responses.weight_kind == "sampling":
-        sentences.append(f"The sampling weights were scaled to an effective sample size of {responses.size:,.0f}.")
-    if result.table["g2_p"].isna().all():
-        sentences.append("G² has no p-value: there are too few persons for the number of possible answer patterns.")
-    sentences += [
-        f"Warning, for {count(k, 'dimension')}: {problem}" for k, fit in result.fits.items() for problem in fit.problems
+        return ["Don't report a score: a total would be noise. Check the key and the coding."]
+    if result.advice.rule == "rlr":
+        return [
+            f"By the rule of mirtbayes 0.1.0, which saved this result, report {count(result.n_major, 'score')}.",
+            "That rule often gives too many on real tests: assess the data again.",
+        ]
+    sentences = [
+        _blueprint(result),
+        _what_to_report(result),
+        *_scores(result),
+        _doubt(result),
+        _minor(result),
+        _found_testlets(result),
+        _speededness(result),
+        _passages(result),
     ]
     return [sentence for sentence in sentences if sentence]
 
 
-def _ending(result: Assessment) -> str:
-    k = result.n_dims
-    if result.ending == "independent":
-        return "One dimension fits no better than it does with independent items."
-    if result.ending == "two minor":
-        return "The climb stopped after two minor dimensions in a row; a large sample always has more of those."
-    if result.ending == "limit":
-        why = "raise max_dims to go on" if k > result.settings.max_dims else "these items can't identify more"
-        return f"Every number of dimensions tested was too few, so {_WORDS[k]} is a lower limit: {why}."
-    test = result.tests[k]
-    if test.next_dim == "curve shape":
-        return (
-            f"RLR is below its bound at {count(k, 'dimension')}, but that is the shape of the item curves or of the "
-            f"ability distribution: with both free, the G² difference is {test.g2_diff_reshaped:.1f}, "
-            f"under its cut of {test.g2_cut:.1f}."
+def _names(result: Assessment, items: tuple[str, ...], most: int = 12) -> str:
+    return name_items(items, result.responses.items, most)
+
+
+def _what_to_report(result: Assessment) -> str:
+    found, n_scores = result.advice, result.n_major
+    what = "one total score" if n_scores == 1 else count(n_scores, "score")
+    if found.blueprint and n_scores > 1 and not found.blueprint.is_advised:
+        what = f"{word(n_scores)} other scores, made of the dimensions found"
+    if result.ending == "limit" and result.tests:
+        what = f"at least {count(n_scores, 'score')}"
+    if found.reversed_items:
+        against = "the rest of the test" if n_scores == 1 else "the rest of their score"
+        cause = "reversed or miskeyed" if result.responses.right_or_wrong.all() else "reversed"
+        sentence = (
+            f"First reverse {_names(result, found.reversed_items, 30)}, with reverse= (--reverse): they run against "
+            f"{against}, so they are {cause} and can't be added as they are. Then report {what}."
         )
-    return f"At {count(k, 'dimension')} RLR is not below its bound, so the climb stopped."
-
-
-def _guessing(result: Assessment) -> str:
-    values, gain = result.fit.curves.guessing, result.guessing_gain
-    if gain is None:
-        size = "" if result.guessing == "none" else f", {values.mean():.2f} on average"
-        return f"Guessing: {result.guessing}{size}, as asked."
-    needed = needed_gain(result.n_items)
-    chance = f"where chance could add {needed:.0f}"
-    if result.guessing == "none":
-        change = f"changes the log-likelihood by {round(gain):+d}, {chance}"
-        return f"Guessing: none. Giving each item a lower asymptote {change}."
-    why = f"raise the log-likelihood by {gain:.0f}, {chance}"
-    why = why if gain > needed else "explain what would otherwise pass for a further dimension"
-    return f"Guessing: estimated for each item (median {np.median(values):.2f}), because lower asymptotes {why}."
-
-
-def _bounds(result: Assessment) -> str:
-    used: dict[str, list[int]] = {}
-    for k, test in result.tests.items():
-        used.setdefault(test.bound, []).append(k)
-    ways = "; ".join(f"by {way}" + f" for k = {listed(ks)}" * (len(used) > 1) for way, ks in used.items())
-    return f"Bounds are at α = {result.settings.alpha:g}, {ways}." if used else ""
-
-
-def _checks(result: Assessment) -> str:
-    k = result.n_dims
-    if not result.checks:
-        return "Posterior predictive checks take longer than the rest, and were not run: add check=True (--check)." * (
-            k > 0
-        )
-    p = {n_dims: check.p_values["sgddm"] for n_dims, check in result.checks.items()}
-    figures = ", ".join(f"p = {value:.2f} at {count(n_dims, 'dimension')}" for n_dims, value in p.items())
-    if p[k] < MISFIT:
-        agreement = "finds dependence left over" + (
-            ", as expected with more dimensions to come" if result.capped else ", so it disagrees"
-        )
-    elif p.get(k - 1, 0) >= MISFIT:
-        agreement = "accepts this model but also the smaller one, being the less powerful test"
     else:
-        agreement = "agrees"
-    pairs = listed((f"{first} with {second}" for first, second in result.checks[k].misfitting_pairs), 5)
-    return (
-        f"The posterior predictive check {agreement} (SGDDM {figures}). Item pairs that don't fit: {pairs or 'none'}."
-    )
+        sentence = f"Report {what}."
+    if found.omega_h < _GENERAL_ENOUGH * found.reliability:
+        sentence += f" A total would mean little: a general factor gives only {found.omega_h:.0%} of its variance."
+    return sentence
 
 
-def formatted_table(result: Assessment) -> pd.DataFrame:
-    table = result.table
-    # A large sample's RLR is so near 1 that four places would hide the comparison.
-    places = 4 + sum(test.rlr_bound > limit for test in list(result.tests.values())[-1:] for limit in (0.999, 0.9999))
-    columns = {
-        heading: [format(value, style or f".{places}f") if pd.notna(value) else "" for value in table[name]]
-        for name, (heading, style) in _COLUMNS.items()
-        if table[name].notna().any()
-    }
-    return pd.DataFrame({"k": table.index.astype(str)} | columns)
-
-
-def sample_line(result: Assessment) -> str:
-    missing = result.responses.missing_share
-    return f"{result.n_persons:,} persons, {result.n_items} items" + f", {missing:.1%} of answers missing" * (
-        missing > 1e-9
-    )
-
-
-def wrap(sentence: str) -> str:
-    return textwrap.fill(sentence, 110, subsequent_indent="  ")
-
-
-def as_text(result: Assessment) -> str:
-    blocks = [
-        f"{headline(result)}\n{wrap(advice(result))}",
-        f"{sample_line(result)}. Row k compares k dimensions with k + 1.\n"
-        f"{formatted_table(result).to_string(index=False)}",
-        "\n".join(map(wrap, explanation(result))),
+def _scores(result: Assessment) -> list[str]:
+    found = result.advice
+    if found.n_scores == 1:
+        return []
+    return [
+        f"Score {name}, with a reliability of {fraction(found.reliabilities[name])}, is {_names(result, items)}."
+        for name, items in found.scores.items()
     ]
-    if findings := result.responses.findings:
-        blocks.append("Screening\n" + "\n".join(wrap(f"- {finding.message}") for finding in findings))
-    return "\n\n".join(blocks)
+
+
+def _blueprint(result: Assessment) -> str:
+    if (blueprint := result.advice.blueprint) is None:
+        return ""
+    table = result.subscores
+    worthy, others = list(table.index[table["report"]]), list(table.index[~table["report"]])
+    if not worthy:
+        sentence = f"None of your {count(len(table), 'subscale')} is worth reporting on its own"
+        if table["added_value"].max() < WORTH_REPORTING:
+            sentence += (
+                f": their added value is at most {table['added_value'].max():.2f}, and {WORTH_REPORTING} is needed."
+            )
+        else:
+            sentence += ": those that add enough to the total are too short or too unreliable."
+    elif others:
+        sentence = f"Of your subscales, these are worth reporting: {series(worthy)}. These are not: {series(others)}."
+    else:
+        sentence = f"Each of your {count(len(table), 'subscale')} is worth reporting."
+    if len(table) > 1:
+        between = blueprint.correlations.to_numpy()[np.triu_indices(len(table), 1)]
+        low, high = fraction(between.min()), fraction(between.max())
+        sentence += (
+            f" Their true scores correlate {low}." if low == high else f" Their true scores correlate {low} to {high}."
+        )
+    if blueprint.agreement >= _FOLLOWS:
+        sentence += " The dimensions found follow them."
+    elif blueprint.agreement >= _PARTLY_FOLLOWS:
+        sentence += " The dimensions found follow them only in part."
+    elif result.n_dims > 1:
+        sentence += " The dimensions found do not follow them, and are no support for them."
+    return sentence
+
+
+def _doubt(result: Assessment) -> str:
+    """Why the count of scores isn't firm, if it isn't."""
+    doubts = []
+    if result.blind_spot == "any":
+        doubts.append(
+            "A sample of this size can tell little: it would look the same if two scores were worth reporting."
+        )
+    elif result.ending == "limit":
+        doubts.append("The climb ended while dimensions were still large, so it can't tell how many scores there are.")
+    elif result.blind_spot:
+        doubts.append(f"{result.n_persons:,} persons are too few to tell whether a short subtest deserves a score.")
+    if result.advice.close_call:
+        doubts.append(
+            f"The data can't tell the number of scores for sure: an added value is within chance of {WORTH_REPORTING}."
+        )
+    if unconverged := [word(k) for k, fit in result.fits.items() if not fit.converged and k >= result.n_dims]:
+        doubts.append(f"The fit in {series(unconverged)} dimension(s) did not converge, so take this with caution.")
+    return " ".join(doubts)
+
+
+def _minor(result: Assessment) -> str:
+    minor = result.advice.minor
+    if result.n_dims <= result.n_major or not minor:
+        return ""
+    leaders = "; by ".join(_names(result, items) for items in minor)
+    return f"What is minor is real, but adds too little to need a score. It is led by {leaders}."
+
+
+def _found_testlets(result: Assessment) -> str:
+    found = [items for name, items in result.testlets.items() if name not in result.declared_testlets]
+    if not found:
+        return ""
+    if len(found) == 1:
+        return (
+            f"{_names(result, found[0])} depend on each other, as the parts of one task do. They are modelled as a "
+            "testlet, and are not a dimension."
+        )
+    named = [_names(result, items) for items in found[:_MOST_TESTLETS_NAMED]]
+    if len(found) > _MOST_TESTLETS_NAMED:
+        named.append(f"and {len(found) - _MOST_TESTLETS_NAMED} more")
+    return (
+        f"{count(len(found), 'cluster').capitalize()} of items depend on each other, as the parts of one task do. "
+        f"They are modelled as testlets, and are not dimensions: {'; '.join(named)}."
+    )
+
+
+def _speededness(result: Assessment) -> str:
+    if (found := result.speededness) is None:
+        return ""
+    return (
+        f"The test looks speeded: about {found.share:.0%} of persons didn't finish, and score nothing on their last "
+        f"{found.mean_unreached:.0f} items or so. That is not an ability, and earns no score. Those runs were left out "
+        "in judging the dimensions, but count as wrong in the scores. If they are omits, not_reached=True "
+        "(--not-reached) leaves them missing."
+    )
+
+
+def _passages(result: Assessment) -> str:
+    """Answers alone can't tell a long passage from a subtest."""
+    found, everyone = result.advice, result.responses.items
+    if found.n_scores == 1 or (found.blueprint and found.blueprint.is_advised):
+        return ""
+    ranges = []
+    for items in found.scores.values():
+        run = max(runs_of(items, everyone), key=len)
+        if len(run) >= 0.8 * len(items) and len(run) <= _LONGEST_PASSAGE:
+            ranges.append((everyone.index(run[0]), f"{run[0]}:{run[-1]}"))
+    if not ranges:
+        return ""
+    declared = " ".join(text for _, text in sorted(ranges))
+    return f"Where a score's items are neighbours because they share a passage, declare that: --testlets {declared}."
+
+
+def reliability_sentences(result: Assessment) -> list[str]:
+    """The figures that stand beside the verdict."""
+    found = result.advice
+    if np.isnan(found.reliability):
+        return []
+    total = "The total's" if found.n_scores == 1 else "A total's"
+    reversal = " after reversing" if found.reversed_items else ""
+    sentences = [f"{total} reliability{reversal} is {fraction(found.reliability)}."]
+    if result.testlets:
+        sentences.append(f"Ignoring the testlets would make it {fraction(found.reliability_ignoring_testlets)}.")
+    return [*sentences, f"ω_h is {fraction(found.omega_h)}, and ECV {fraction(found.ecv)}."]
+
+
+def formatted_subscores(result: Assessment) -> pd.DataFrame:
+    table = result.subscores
+    return pd.DataFrame(
+        {
+            "subscale" if result.advice.blueprint else "part": table.index,
+            "items": table["n_items"].astype(str).to_numpy(),
+            "reliability": table["reliability"].map(fraction).to_numpy(),
+            "added value": table["added_value"].map("{:.2f}".format).to_numpy(),
+            "report": np.where(table["report"], "yes", "no"),
+        }
+    )
+
+
+def formatted_testlets(result: Assessment) -> pd.DataFrame:
+    table = result.fit.testlets
+    return pd.DataFrame(
+        {
+            "testlet": table.index,
+            "items": table["n_items"].astype(str).to_numpy(),
+            "variance": table["variance"].map("{:.2f}".format).to_numpy(),
+            "origin": np.where(table.index.isin(result.declared_testlets), "declared", "found"),
+        }
+    )

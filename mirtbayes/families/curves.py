@@ -55,6 +55,11 @@ class Curves(ABC):
         cells, passing = self.cells, self.passing(abilities)
         return cells.sum_steps(passing * (2 * cells.number_of_step - 1)) - cells.sum_steps(passing) ** 2
 
+    def sensitivities(self, abilities: np.ndarray) -> np.ndarray:
+        """[person, item]: how fast the expected category grows with the logit. Exact for `LinearCurves`."""
+        p_star = self.p_star(abilities)
+        return (1 - self.guessing) * self.cells.sum_steps(p_star * (1 - p_star))
+
     def answer(self, abilities: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """[person, item]: random categories."""
         answers = np.empty((len(abilities), self.cells.n_items), np.int8)
@@ -117,6 +122,11 @@ class LinearCurves(Curves):
         weights = np.exp(logs - np.maximum.reduceat(logs, cells.offsets[:-1], axis=1)[:, cells.item_of_cell])
         return cells.at_least(weights / cells.sum_by_item(weights)[:, cells.item_of_cell])
 
+    def sensitivities(self, abilities: np.ndarray) -> np.ndarray:
+        if self.form == "graded":
+            return super().sensitivities(abilities)
+        return np.where(self.cells.n_categories > 2, self.variances(abilities), super().sensitivities(abilities))
+
     @property
     def step_logits(self) -> np.ndarray:
         """The logit of each step at a sum of 0: cumulative if graded, else between neighbouring categories."""
@@ -128,6 +138,38 @@ class LinearCurves(Curves):
     def testlet_damping(self) -> np.ndarray:
         """By how much each item's curve flattens, nearly, when its testlet's ability is averaged over."""
         return np.sqrt(1 + (self.testlet_slopes / NORMAL_METRIC) ** 2)
+
+    @property
+    def testlet_variances(self) -> np.ndarray:
+        """What each testlet adds to the covariance of its items' sums, over what a broad ability adds.
+
+        Only products of two items' slopes are identified, so one item's alone counts for nothing.
+        """
+        variances = []
+        for items in self.structure.testlets.positions:
+            own = np.linalg.norm(self.slopes[items], axis=1)
+            narrow = self.testlet_slopes[items] * np.sign(self.slopes[items] @ self.slopes[items[own.argmax()]])
+            products = [slopes.sum() ** 2 - (slopes**2).sum() for slopes in (narrow, own)]
+            variances.append(abs(products[0]) / max(products[1], 1e-12))
+        return np.array(variances)
+
+    def take(self, items: np.ndarray) -> Self:
+        """Some of the items, in the order given, with every testlet keeping its number."""
+        cells, testlets = self.cells, self.structure.testlets
+        steps = np.concatenate([np.arange(cells.step_offsets[item], cells.step_offsets[item + 1]) for item in items])
+        if testlets:
+            names = tuple(testlets.items[item] for item in items)
+            members = {name: tuple(set(chosen) & set(names)) for name, chosen in testlets.members.items()}
+            testlets = Testlets(names, members)
+        return replace(
+            self,
+            cells=Cells(cells.n_categories[items]),
+            structure=LatentStructure(self.n_dims, testlets),
+            guessing=self.guessing[items],
+            slopes=self.slopes[items],
+            intercepts=self.intercepts[steps],
+            testlet_slopes=self.testlet_slopes[items],
+        )
 
     def without_testlets(self) -> Self:
         """Nearly the curves by the broad abilities alone. For designing rules and starts, not for results."""

@@ -39,7 +39,7 @@ class Testlets:
     def positions(self) -> list[np.ndarray]:
         """Of each testlet's items."""
         position = {item: index for index, item in enumerate(self.items)}
-        return [np.array([position[item] for item in chosen]) for chosen in self.members.values()]
+        return [np.array([position[item] for item in chosen], int) for chosen in self.members.values()]
 
     @cached_property
     def of_item(self) -> np.ndarray:
@@ -78,6 +78,12 @@ class Testlets:
         slopes = np.concatenate([free, np.zeros((*free.shape[:-1], 1))], axis=-1)[..., self.path_of_item]
         slopes[..., self._pair_leaders] = np.abs(slopes[..., self._pair_leaders])
         return slopes
+
+    def free_slopes(self, by_item: np.ndarray) -> np.ndarray:
+        """The inverse of `slopes_by_item`. A pair gets the one slope that keeps the product of its two."""
+        products = np.array([by_item[path].prod() for path in self.paths])
+        sizes = np.array([len(path) for path in self.paths])
+        return np.sign(products) * np.abs(products) ** (1 / sizes)
 
     def gradient_by_path(self, free: np.ndarray, by_item: np.ndarray) -> np.ndarray:
         """The chain rule through `slopes_by_item`."""

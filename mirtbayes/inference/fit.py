@@ -14,7 +14,7 @@ from mirtbayes.data.errors import DataError
 from mirtbayes.data.labelled import dataset
 from mirtbayes.data.responses import Responses
 from mirtbayes.families.builtin import Logistic, PartialCredit
-from mirtbayes.families.curves import Curves
+from mirtbayes.families.curves import Curves, LinearCurves
 from mirtbayes.inference.model.likelihood import Values
 from mirtbayes.inference.model.objective import curves_at
 from mirtbayes.inference.model.specification import Specification
@@ -100,6 +100,14 @@ class Fit:
     @property
     def guessing(self) -> xr.DataArray:
         return xr.DataArray(self.curves.guessing.copy(), {"item": list(self.responses.items)}, name="guessing")
+
+    @property
+    def testlets(self) -> pd.DataFrame:
+        """A row for each testlet: ``n_items``, and its ability's ``sd`` and ``variance``, where a broad one's is 1."""
+        testlets, curves = self.spec.testlets, self.curves
+        variances = curves.testlet_variances if isinstance(curves, LinearCurves) else np.empty(0)
+        columns = {"n_items": list(map(len, testlets.positions)), "sd": np.sqrt(variances), "variance": variances}
+        return pd.DataFrame(columns, pd.Index(list(testlets.members), name="testlet"))
 
     @property
     def standard_errors(self) -> xr.Dataset:

@@ -92,6 +92,7 @@ def _lattice_size(sharpness: np.ndarray, n_persons: float, level: float) -> tupl
     resolution = math.sqrt(tuning.RESOLUTION**2 + math.log(size / tuning.USUAL_SIZE) / (4 * np.pi**2))
     spacing = np.sqrt(2 / sharpness) / (resolution * tuning.RESOLUTION_GROWTH**level)
     radius = math.sqrt(special.chdtri(n_dims, tuning.PERSONS_OUTSIDE / (size * tuning.OUTSIDE_SHRINKAGE**level)))
+    radius += tuning.OUTLIER_REACH * max(level - tuning.OUTLIER_LEVEL, 0)
     volume = np.pi ** (n_dims / 2) / math.gamma(n_dims / 2 + 1) * radius**n_dims
     n_nodes = 2 * volume / math.prod(spacing.tolist())
     # In one dimension, level 1 just fills a tile.

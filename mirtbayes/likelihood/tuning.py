@@ -14,6 +14,7 @@ USUAL_SIZE = 2000  # persons, at which the figures below hold; errors grow as th
 # The shared lattice
 RESOLUTION, RESOLUTION_GROWTH = 0.53, 1.2  # nodes per posterior SD at level 0, and their factor for each level
 PERSONS_OUTSIDE, OUTSIDE_SHRINKAGE = 10, 15  # the prior mass beyond the radius, in persons, and its divisor
+OUTLIER_LEVEL, OUTLIER_REACH = 2, 0.7  # real persons stray further than normal ones: each level above adds this radius
 FEWEST_NODES = 192  # a coarser lattice saves nothing
 MOST_LOGITS = 2.3  # that any item may move over one posterior SD
 LARGEST_TABLE = 50_000_000  # nodes times rows

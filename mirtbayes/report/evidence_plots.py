@@ -9,7 +9,6 @@ from mirtbayes.classical.solution import Solution
 from mirtbayes.data.errors import DataError
 from mirtbayes.dimensionality.assessment import Assessment
 from mirtbayes.dimensionality.checks import PredictiveCheck, residual_correlations
-from mirtbayes.dimensionality.climb import MINOR
 from mirtbayes.dimensionality.indices import IndexedAssessment
 from mirtbayes.inference.fit import Fit
 from mirtbayes.report.style import ACCENT, INK, MUTED, PALETTE, WARNING, figure, label_items, plain
@@ -42,7 +41,6 @@ def rlr(result: Assessment) -> Figure:
     gap, allowed = (np.maximum(1 - table[name], 1e-6) for name in ("rlr", "rlr_bound"))
     axes.hlines(allowed, table.index - 0.3, table.index + 0.3, WARNING, lw=2, label="lower bound")
     axes.plot(table.index, gap, "o-", color=ACCENT, label="RLR")
-    axes.axhline(1 - MINOR, color=MUTED, ls=":", label="major below .95")
     for k, outcome in table["next_dim"].items():
         offset = 7 if outcome == "not needed" else -24
         axes.annotate(
@@ -54,7 +52,7 @@ def rlr(result: Assessment) -> Figure:
             fontsize=8,
             bbox={"fc": "white", "ec": "none", "pad": 0.5, "alpha": 0.8},
         )
-    top, bottom = min([*gap, *allowed, 1 - MINOR]) / 2.5, min(1.0, 2.5 * max([*gap, *allowed, 1 - MINOR]))
+    top, bottom = min([*gap, *allowed]) / 2.5, min(1.0, 2.5 * max([*gap, *allowed]))
     ticks = [tick for power in range(7) for tick in np.array([5, 2, 1]) / 10 ** (power + 1) if top <= tick <= bottom]
     axes.set(
         yscale="log",

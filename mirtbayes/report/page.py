@@ -9,18 +9,18 @@ from typing import Any
 
 import jinja2
 import matplotlib
+import pandas as pd
 from matplotlib.figure import Figure
 
 from mirtbayes.data.errors import listed
-from mirtbayes.dimensionality import indices, verdict
+from mirtbayes.dimensionality import explanation, indices, verdict
 from mirtbayes.dimensionality.indices import IndexedAssessment
+from mirtbayes.dimensionality.wording import fraction
 from mirtbayes.families.builtin import INTERCEPT_SD, SLOPE_SD, Logistic, PartialCredit
 from mirtbayes.inference.fit import Fit
 from mirtbayes.report import evidence_plots as plots
 from mirtbayes.runtime.files import replacing
 from mirtbayes.runtime.threads import quiet_blas
-
-_SALIENT = 0.3  # the least loading with which an item forms a dimension
 
 
 @cache
@@ -33,11 +33,14 @@ def _templates() -> jinja2.Environment:
 def _summary_facts(result: IndexedAssessment) -> dict[str, Any]:
     return {
         "headline": verdict.headline(result),
-        "advice": verdict.advice(result),
-        "sample": verdict.sample_line(result),
-        "table": verdict.formatted_table(result),
-        "explanation": verdict.explanation(result),
-        "findings": result.responses.findings,
+        "advice": verdict.advice_sentences(result),
+        "reliability": " ".join(verdict.reliability_sentences(result)),
+        "subscores": verdict.formatted_subscores(result),
+        "testlets": verdict.formatted_testlets(result),
+        "sample": explanation.sample_line(result),
+        "table": explanation.formatted_table(result),
+        "explanation": explanation.explanation(result),
+        "findings": result.findings,
     }
 
 
@@ -57,9 +60,7 @@ def write(result: IndexedAssessment, path: Path) -> Path:
 def _report_facts(result: IndexedAssessment) -> dict[str, Any]:
     fit = result.major_fit
     solution = fit.solution()
-    loadings = plots.by_dimension(solution)
-    home = loadings.abs().idxmax(axis=1).where(loadings.abs().max(axis=1) >= _SALIENT)
-    reliability = fit.scores(solution)["reliability"].to_pandas()
+    blueprint = result.advice.blueprint
     figures = {
         "scree": plots.scree(result),
         "loadings": plots.loadings(solution),
@@ -76,16 +77,18 @@ def _report_facts(result: IndexedAssessment) -> dict[str, Any]:
         "source": listed(path.name for path in result.responses.sources[:1]),
         "images": {name: _embedded(figure) for name, figure in figures.items()},
         "indices": indices.formatted(result.indices),
-        "dimensions": [(dim, list(home.index[home == dim]), reliability[dim]) for dim in loadings.columns],
-        "homeless": list(home.index[home.isna()]),
-        "correlation": solution.correlation.to_pandas()
-        .map("{:.2f}".format)
-        .reset_index(names="Dimension")
-        .rename(columns=str),
+        "score_correlations": _formatted(solution.correlation.to_pandas(), "score"),
+        "subscale_correlations": _formatted(blueprint.correlations, "subscale") if blueprint else None,
         "correlations": "tetrachoric" if result.responses.cells.all_binary else "polychoric",
         "low_scorers": _low_scorers(result),
-        "priors": _priors(fit),
+        "priors": _priors(result.fit),
     }
+
+
+def _formatted(correlations: Any, heading: str) -> pd.DataFrame:
+    table = correlations.map(fraction).rename(columns=str)
+    table.insert(0, heading, table.index, allow_duplicates=True)
+    return table
 
 
 def _low_scorers(result: IndexedAssessment) -> tuple[int, float] | None:

@@ -73,7 +73,9 @@ def _assessment(assessment: xr.Dataset) -> xr.Dataset:
     for test in tests:
         if np.isnan(test["g2_diff_reshaped"]):
             test["g2_diff_reshaped"] = None
-    return group(facts | {"tests": tests, "n_major": n_major, "score_rule": "rlr"})
+    facts["settings"]["find_testlets"] = False
+    added: Facts = {"n_major": n_major, "score_rule": "rlr", "advice": None, "declared_testlets": []}
+    return group(facts | {"tests": tests} | added)
 
 
 def _admits_a_major_dimension(test: Facts) -> bool:

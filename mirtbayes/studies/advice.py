@@ -27,7 +27,6 @@ _N_PARALLEL_SAMPLES = 20
 
 def advice_outcomes(cell: Cell, items: TrueItems, spec: Specification, result: Assessment) -> dict[str, Any]:
     truth = true_scores(population_of(cell, items), items.subtest)
-    found_testlets, undecided, speeded = _what_was_said(result)
     plain = spec.with_testlets({})
     if result.guessing == "none":
         plain = plain.without_guessing()
@@ -39,18 +38,12 @@ def advice_outcomes(cell: Cell, items: TrueItems, spec: Specification, result: A
         "found_guessing": result.guessing,
         "by_rlr": _scores_by_rlr(plain, result),
         "by_parallel": _scores_by_parallel_analysis(result),
-        "named": share_named(items.testlets, found_testlets),
-        "false_cluster": has_false_cluster(items.testlets, found_testlets),
-        "undecided": undecided,
-        "speededness_named": speeded,
+        "named": share_named(items.testlets, result.testlets),
+        "false_cluster": has_false_cluster(items.testlets, result.testlets),
+        "undecided": result.undecided,
+        "speededness_named": result.speededness is not None,
         "converged": all(fit.converged for fit in result.fits.values()),
     }
-
-
-def _what_was_said(result: Any) -> tuple[Clusters, bool, bool]:
-    """The testlets named, whether the verdict can't tell, and whether it names speededness."""
-    speededness = getattr(result, "speededness", None)
-    return result.fit.spec.testlets.members, getattr(result, "undecided", False), speededness is not None
 
 
 def _names(found: Collection[str], planted: Collection[str]) -> bool:

@@ -12,7 +12,7 @@ from mirtbayes.studies.cell import ABILITIES, Cell
 from mirtbayes.studies.items import TrueItems
 
 _WORTH_REPORTING = 1.1
-_DOMINANT = 1.5  # a part with this many times the items of every other may be most of the total, and is exempt
+_DOMINANT = 1.2  # a part with this many times the items of every other may be most of the total, and is exempt
 _LEAST_GENERAL_SHARE = 0.5
 _N_ABILITIES = 10_000
 _N_TESTLET_NODES = 9

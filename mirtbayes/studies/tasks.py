@@ -91,7 +91,7 @@ def _verdict(result: Assessment, cell: Cell) -> dict[str, Any]:
         gain = 2 * (wider.loglik - fit.loglik)
         row |= {f"rlr{fit.n_dims}": float(rlr(fit.loglik, gain, independence)), f"g2_diff{fit.n_dims}": gain}
     row |= {f"g2_cut{k}": test.g2_cut for k, test in result.tests.items()}
-    row["reshaped_away"] = any(test.next_dim == "curve shape" for test in result.tests.values())
+    row["reshaped_away"] = any(test.is_curve_shape for test in result.tests.values())
     if cell.true_dims <= len(fits) and result.responses.cells.all_binary:
         true = fits[cell.true_dims - 1]
         row |= kao_predictors(true.slopes.to_numpy(), true.intercepts.to_numpy()) | {

@@ -21,6 +21,7 @@ from mirtbayes.inference.model.guessing import guessing_for
 
 LEVEL = 0.05  # of every test
 CLOSE_FIT = 0.05  # RMSEA
+_USUAL_MOST_DIMS = 5  # an index is followed further only if the verdict went further
 _N_SAMPLES = 40  # for parallel analysis
 # Past these sizes an index would take more than a few seconds.
 _MOST_CELLS_REFITTED = 2e6
@@ -47,6 +48,7 @@ class Evidence:
         elif not self._is_chosen:
             spec = spec.without_guessing()
         self._ladder = Ladder(spec)
+        self._most_tested = max(min(result.settings.max_dims, _USUAL_MOST_DIMS), result.n_dims)
         self._top = min(max(result.fits), spec.most_dims())
 
     @property
@@ -73,7 +75,7 @@ class Evidence:
 
     def sequential_parallel(self) -> Decision:
         _afford(self.responses.n_persons * self.responses.n_items, _MOST_CELLS_SIMULATED)
-        most = self.result.settings.max_dims + 1
+        most = self._most_tested + 1
         found = parallel.sequential(self.factoring, _N_SAMPLES, self.result.settings.seed, most)
         return Decision(found.n_dims, found.n_dims > 0 and found.table["threshold"].count() == found.n_dims)
 
@@ -95,7 +97,7 @@ class Evidence:
         def can_be_tested(k: int) -> bool:
             return self.factoring.df(k + 1) >= 0 if needs_next else self.factoring.df(k) >= 1
 
-        last = max(self.result.settings.max_dims, self.result.n_dims)
+        last = self._most_tested
         return _first(filter(can_be_tested, range(1, last + 1)), suffices)
 
     def reduction(self, method: str, name: str, least: float) -> Decision:

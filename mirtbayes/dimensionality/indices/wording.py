@@ -5,7 +5,7 @@ import pandas as pd
 from mirtbayes.data.errors import listed
 from mirtbayes.dimensionality.assessment import Assessment
 from mirtbayes.dimensionality.indices.rules import VERDICT
-from mirtbayes.dimensionality.verdict import count
+from mirtbayes.dimensionality.wording import count
 
 
 def agreement(indices: pd.DataFrame, result: Assessment) -> str:

@@ -18,8 +18,10 @@ from mirtbayes.runtime.threads import quiet_blas
 
 
 class Ladder:
-    def __init__(self, spec: Specification) -> None:
-        self.spec = spec
+    """`given_starts` replace the usual ones, by number of dimensions."""
+
+    def __init__(self, spec: Specification, given_starts: dict[int, Values] | None = None) -> None:
+        self.spec, self._given_starts = spec, given_starts or {}
         self._searches: dict[int, Search] = {}
         self._modes: dict[int, Mode] = {}
 
@@ -46,6 +48,8 @@ class Ladder:
 
     def _start(self, n_dims: int) -> Values:
         family = self.spec.family
+        if n_dims in self._given_starts:
+            return self._given_starts[n_dims]
         if family.ladder and n_dims > 1:
             # From the rough solution, so that a fit is the same whichever rungs below it were finished.
             below = self.search(n_dims - 1)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from scipy import linalg, special
@@ -11,7 +12,6 @@ from mirtbayes.inference.model.likelihood import Values
 from mirtbayes.inference.model.objective import Objective
 from mirtbayes.inference.model.specification import Specification
 from mirtbayes.likelihood.patterns import BLOCK
-from mirtbayes.likelihood.precision import item_information
 from mirtbayes.likelihood.rules import abilities, choose_rule
 
 _MOST_LOADING = 0.85
@@ -40,7 +40,7 @@ def first_axis(spec: Specification) -> Values:
         values["guessing"] = guessing[spec.guessing.estimated]
     if spec.testlets:
         slopes = NORMAL_METRIC * shares / np.sqrt(1 - shares**2)
-        values["testlet_slopes"] = np.array([slopes[path[-1]] for path in spec.testlets.paths])
+        values["testlet_slopes"] = spec.testlets.free_slopes(slopes)
     return values
 
 
@@ -66,6 +66,19 @@ def as_partial_credit(graded: LinearCurves) -> tuple[np.ndarray, np.ndarray]:
     return np.where(cells.n_categories > 2, flattening, 1), intercepts
 
 
+def with_other_testlets(spec: Specification, curves: LinearCurves, testlet_slopes: np.ndarray) -> Values:
+    """For `spec`'s testlets with these slopes [item], nearly keeping what `curves` are by the broad abilities."""
+    marginal = curves.without_testlets()
+    testlet_slopes = np.where(spec.testlets.of_item >= 0, testlet_slopes, 0)
+    damping = replace(marginal, testlet_slopes=testlet_slopes).testlet_damping
+    return {
+        "slopes": marginal.slopes * damping[:, None],
+        "intercepts": marginal.intercepts * damping[curves.cells.item_of_step],
+        "guessing": curves.guessing[spec.guessing.estimated],
+        "testlet_slopes": spec.testlets.free_slopes(testlet_slopes),
+    }
+
+
 def with_new_axis(objective: Objective, values: Values) -> Values:
     """`values` with one more column of slopes, along what they leave most unexplained."""
     spec, curves = objective.spec, objective.curves(values)
@@ -79,11 +92,7 @@ def with_new_axis(objective: Objective, values: Values) -> Values:
 
 def _sensitivity(curves: Curves, theta: np.ndarray) -> np.ndarray:
     """How far each item's standardised residual moves with its logit."""
-    if isinstance(curves, LinearCurves) and curves.form == "partial_credit":
-        return np.sqrt(item_information(curves, theta))
-    p_star = curves.p_star(theta)
-    rise = (1 - curves.guessing) * curves.cells.sum_steps(p_star * (1 - p_star))
-    return (rise / np.sqrt(np.maximum(curves.variances(theta), 1e-6))).mean(axis=0)
+    return (curves.sensitivities(theta) / np.sqrt(np.maximum(curves.variances(theta), 1e-6))).mean(axis=0)
 
 
 def _residual_correlations(spec: Specification, expected: Callable[[slice], np.ndarray]) -> np.ndarray:

@@ -59,14 +59,15 @@ def replicate[T](
 
 def _testlet_draws(curves: LinearCurves, values: np.ndarray, theta: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """[person, testlet], given the broad abilities. Each is the node with the highest density plus Gumbel noise."""
-    testlets, cells = curves.structure.testlets, curves.cells
+    testlets = curves.structure.testlets
     members = np.concatenate(testlets.positions)
+    curves, values = curves.take(members), values[:, members]
     firsts = np.cumsum([0, *map(len, testlets.positions[:-1])])
-    answer_cells, answered = cells.offsets[members] + values[:, members], values[:, members] >= 0
+    answer_cells = curves.cells.offsets[:-1] + values
     draws, best = np.zeros((len(values), len(testlets))), np.full((len(values), len(testlets)), -np.inf)
     for node in _TESTLET_NODES + rng.uniform(0, _TESTLET_NODES[1] - _TESTLET_NODES[0]):
         probabilities = curves.probabilities(np.hstack([theta, np.full(draws.shape, node)]))
-        logs = np.log(np.take_along_axis(probabilities, answer_cells, axis=1) + 1e-300) * answered
+        logs = np.log(np.take_along_axis(probabilities, answer_cells, axis=1) + 1e-300) * (values >= 0)
         noisy = np.add.reduceat(logs, firsts, axis=1) - node**2 / 2 + rng.gumbel(size=draws.shape)
         draws[noisy > best], best = node, np.maximum(noisy, best)
     return draws

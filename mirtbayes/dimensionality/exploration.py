@@ -1,0 +1,220 @@
+"""A climb on rough fits, which settles what the model holds besides its dimensions before any exact test is made.
+
+At each rung it adds the narrow clusters that the residuals show, so that no dimension is spent on one. Once the
+large dimensions are all in the model it reviews them, and climbs on if any changed. Beside minor dimensions the
+testlets stay as they are: those two can stand in for each other, and neither earns a score.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+
+import numpy as np
+
+from mirtbayes.classical.solution import Unrotated
+from mirtbayes.data.item_correlations import ItemCorrelations
+from mirtbayes.data.item_sets import name_for
+from mirtbayes.dimensionality import regression
+from mirtbayes.dimensionality.conditions import conditions
+from mirtbayes.dimensionality.prospects import FEWEST_FOR_A_SECOND, Prospects
+from mirtbayes.dimensionality.scores.added_value import FEWEST_ITEMS
+from mirtbayes.dimensionality.scores.advice import advise
+from mirtbayes.dimensionality.scores.parts import NARROW, Factors
+from mirtbayes.dimensionality.settings import Settings
+from mirtbayes.dimensionality.testlets.clusters import Cluster, Clusters
+from mirtbayes.dimensionality.testlets.dependence import Dependence
+from mirtbayes.families.curves import LinearCurves
+from mirtbayes.inference.mode import starts
+from mirtbayes.inference.mode.ladder import Ladder
+from mirtbayes.inference.mode.search import Search
+from mirtbayes.inference.model.specification import Specification
+
+_NARROW_SHARE = 0.1  # a found cluster has at most NARROW items, or this share of a person's
+_LEAST_BROAD_LOADING = 0.2  # items that load less are a dimension of their own, however few
+_RATING_CATEGORIES, _SCALE_VARIANCE = 4, 2.0  # as are ratings whose own variance is this many times the broad one
+_SALIENT_SHARE = 0.4  # of a factor's largest loading
+_NEARLY_ALL = 0.85
+_MOST_CHANGES = 16
+
+
+def highest_rung(spec: Specification, settings: Settings) -> int:
+    """The most dimensions that may be fitted."""
+    if spec.responses.size < FEWEST_FOR_A_SECOND:
+        return 1
+    return min(settings.max_dims + 1, spec.most_dims())
+
+
+def count_scores(ladder: Ladder) -> Callable[[int], int]:
+    """By the number of dimensions, from rough fits."""
+
+    @cache
+    def factors(n_dims: int) -> Factors:
+        search = ladder.search(n_dims)
+        return Factors.of(ladder.spec, search.rough, search.rough_curves)
+
+    def n_scores(n_dims: int) -> int:
+        if n_dims == 1:
+            return 1
+        return advise(ladder.spec, ladder.search(n_dims).rough_curves, [factors(n_dims)]).n_scores
+
+    return n_scores
+
+
+@dataclass
+class Exploration:
+    """`ladder` starts with the declared testlets, and ends with the found ones too."""
+
+    ladder: Ladder
+    settings: Settings
+    subscales: Mapping[str, Sequence[str]]
+    status: Callable[[str], object]
+    n_dims: int = 1
+    _found: list[Cluster] = field(default_factory=list)
+    _refused: set[Cluster] = field(default_factory=set)
+    _n_changes: int = 0
+
+    def run(self) -> "Exploration":
+        self._declared, self.first = self.ladder.spec, self.ladder.search(1)
+        responses = self._declared.responses
+        self._rng = np.random.default_rng(self.settings.seed)
+        self._prospects = Prospects(responses.size, responses.n_items)
+        while self._may_search:
+            clusters = self._clusters()
+            if self._add(clusters):
+                continue
+            if not self._admits_another() or self._prospects.is_small(self.n_dims + 1):
+                if not self._review(clusters):
+                    break
+            elif not self._takes_narrow_dimension(clusters):
+                self.n_dims += 1
+        while self._admits_another():
+            self.n_dims += 1
+        return self
+
+    @property
+    def top(self) -> Search:
+        return self.ladder.search(self.n_dims)
+
+    @property
+    def _may_search(self) -> bool:
+        """A prior of the user's on the testlets' slopes is for those that they declared."""
+        spec = self.ladder.spec
+        is_possible = isinstance(self.top.rough_curves, LinearCurves) and "testlet_slopes" not in spec.priors
+        has_room = self._largest > 1 and self._n_changes < _MOST_CHANGES and highest_rung(spec, self.settings) > 1
+        return self.settings.find_testlets and is_possible and has_room
+
+    @cached_property
+    def _largest(self) -> int:
+        spec = self._declared
+        narrow = max(NARROW, int(_NARROW_SHARE * spec.patterns.response_rate.sum() + 1e-6))
+        return min(narrow, spec.responses.n_items // 3)
+
+    @cached_property
+    def _association(self) -> np.ndarray:
+        return ItemCorrelations.of(self._declared.responses).matrix
+
+    @property
+    def _curves(self) -> LinearCurves:
+        assert isinstance(self.top.rough_curves, LinearCurves)
+        return self.top.rough_curves
+
+    def _clusters(self) -> Clusters:
+        return Clusters(Dependence.under(self.ladder.spec, self._curves, self._rng), self._association, self._largest)
+
+    def _admits_another(self) -> bool:
+        spec, k = self.ladder.spec, self.n_dims
+        if k >= highest_rung(spec, self.settings) or self._prospects.are_spent(k):
+            return False
+        self.status(f"exploring {k + 1} dimensions")
+        gain = 2 * (self.ladder.search(k + 1).rough_loglik - self.top.rough_loglik)
+        if gain <= self._rough_cut():
+            return False
+        self._prospects.admit(k + 1, gain, count_scores(self.ladder))
+        return True
+
+    def _rough_cut(self) -> float:
+        """No bootstrap is spent here: where the regression doesn't reach, the null's usual mean and spread serve."""
+        spec, alpha = self.ladder.spec, float(np.clip(self.settings.alpha, 0.001, 0.1))
+        if spec.is_built_in_ladder:
+            features = conditions(spec, self._curves)
+            if not regression.out_of_range(spec.responses, features, alpha):
+                return float(regression.null_cut(features, alpha))
+        df = spec.responses.n_items - self.n_dims
+        return 1.9 * df + 3.5 * np.sqrt(df) + 5
+
+    def _add(self, clusters: Clusters) -> bool:
+        new = [cluster for cluster in clusters.new(self.ladder.spec.testlets.of_item < 0) if self._may_try(cluster)]
+        found = [*self._found, *new]
+        return self._change_to(found, self._ladder_with(found, clusters))
+
+    def _review(self, clusters: Clusters) -> bool:
+        free, kept = self.ladder.spec.testlets.of_item < 0, []
+        for cluster in self._found:
+            reviewed = clusters.reviewed(cluster, free)
+            if reviewed is None or self._stands_apart(cluster):
+                reviewed = ()
+            elif reviewed and not self._may_try(reviewed):
+                reviewed = cluster
+            if reviewed != cluster:
+                self._refused.add(cluster)
+            if reviewed:
+                kept.append(reviewed)
+                free[list(reviewed)] = False
+        return self._change_to(kept, self._ladder_with(kept, clusters))
+
+    def _stands_apart(self, cluster: Cluster) -> bool:
+        """Whether its items have too little to do with the broad dimensions to be a task within one of them."""
+        curves, members = self._curves, list(cluster)
+        loadings = Unrotated(curves.slopes, curves.intercepts, curves.testlet_slopes).loadings
+        if np.linalg.norm(loadings[members], axis=1).mean() < _LEAST_BROAD_LOADING:
+            return True
+        # A questionnaire has no tasks, and its scales may be short.
+        is_scale = len(members) >= FEWEST_ITEMS and curves.cells.n_categories[members].min() >= _RATING_CATEGORIES
+        return is_scale and curves.testlet_variances[curves.structure.testlets.of_item[members[0]]] > _SCALE_VARIANCE
+
+    def _takes_narrow_dimension(self, clusters: Clusters) -> bool:
+        """A cluster strong enough to capture a dimension leaves no residuals. It shows as a factor of few items.
+
+        It becomes a testlet if that does nearly all that the next dimension would.
+        """
+        spec, wider = self.ladder.spec, self.ladder.search(self.n_dims + 1)
+        needed = self.top.rough_loglik + _NEARLY_ALL * (wider.rough_loglik - self.top.rough_loglik)
+        needed -= (spec.responses.n_items - self.n_dims) / 2  # what the dimension's further slopes gain by chance
+        for sizes in np.abs(Factors.of(spec, wider.rough, wider.rough_curves).pattern).T:
+            cluster = tuple(np.flatnonzero(sizes >= _SALIENT_SHARE * sizes.max()).tolist())
+            is_free = (spec.testlets.of_item[list(cluster)] < 0).all()
+            if 1 < len(cluster) <= self._largest and is_free and self._may_try(cluster):
+                found = [*self._found, cluster]
+                ladder = self._ladder_with(found, clusters)
+                if ladder and ladder.search(self.n_dims).rough_loglik >= needed:
+                    return self._change_to(found, ladder)
+        return False
+
+    def _may_try(self, cluster: Cluster) -> bool:
+        """Not if it failed a review, or is most of a subscale: the user has said that those items are an ability."""
+        names = {self._declared.responses.items[item] for item in cluster}
+        is_subscale = any(len(names & set(items)) > max(len(items) / 2, 2) for items in self.subscales.values())
+        return cluster not in self._refused and not is_subscale
+
+    def _ladder_with(self, found: list[Cluster], clusters: Clusters) -> Ladder | None:
+        """One that goes on from this rung's fit. None if nothing changes, or if the items can't identify it."""
+        if found == self._found:
+            return None
+        responses, members = self._declared.responses, dict(self._declared.testlets.members)
+        for cluster in sorted(found):
+            items = [responses.items[item] for item in cluster]
+            name = name_for(items, responses.items)
+            members["+".join(items) if name in members else name] = tuple(items)
+        spec = self._declared.with_testlets(members)
+        if spec.most_dims() < max(self.n_dims, 2):
+            return None
+        if self.n_dims == 1 or not spec.is_built_in_ladder:
+            return Ladder(spec)
+        new = clusters.slopes(cluster for cluster in found if cluster not in self._found)
+        slopes = np.where(new != 0, new, self._curves.testlet_slopes)
+        return Ladder(spec, {self.n_dims: starts.with_other_testlets(spec, self._curves, slopes)})
+
+    def _change_to(self, found: list[Cluster], ladder: Ladder | None) -> bool:
+        if ladder:
+            self.ladder, self._found, self._n_changes = ladder, found, self._n_changes + 1
+        return ladder is not None

@@ -1,0 +1,122 @@
+"""Picking narrow clusters out of the dependence between pairs of items."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from mirtbayes.dimensionality.testlets.dependence import Dependence
+
+type Cluster = tuple[int, ...]  # positions of items, ascending
+
+FALSE_CLUSTERS = 0.015  # the chance of one in a test that has none, about; half is spent on neighbours
+_SEED = 2.5  # the z of a pair from which a cluster is tried
+_FALSE_JOINERS = 0.02
+_STAYS = 2.0  # the z with which a member must go with the others
+_LEAST_CORRELATION = 0.04  # of residuals; below it only a very large sample would notice
+# An item joins if it goes with the members at least this share as strongly as they do with each other.
+_CLEARLY_ALIKE, _AT_ALL_ALIKE = 0.4, 0.15
+
+
+@dataclass(frozen=True, eq=False)
+class Clusters:
+    dependence: Dependence
+    association: np.ndarray  # [item, item]: the answers' correlations. A cluster strengthens these
+    largest: int  # a set of more items is a dimension
+
+    def new(self, free: np.ndarray) -> list[Cluster]:
+        """Among the `free` items. A pair inside a dimension that isn't modelled yet grows too large, and is left."""
+        free, found = free.copy(), []
+        strength = np.triu(self._z * np.sign(self.association) * np.outer(free, free), 1)
+        seeds = np.argwhere(strength > _SEED)
+        untried = free.copy()
+        for first, second in seeds[np.argsort(-strength[tuple(seeds.T)])].tolist():
+            if untried[first] and untried[second]:
+                members = self._trimmed(self._grown([first, second], free, _CLEARLY_ALIKE))
+                if len(members) > self.largest:
+                    untried[members] = False
+                elif self.beats_chance(members):
+                    found.append(tuple(sorted(members)))
+                    free[members] = untried[members] = False
+        return found
+
+    def reviewed(self, cluster: Cluster, free: np.ndarray) -> Cluster | None:
+        """A cluster of a model that has all its broad dimensions, with any items that it lacked or had by chance.
+
+        Returns () if it is no more than chance, and None if it is part of a dimension.
+        """
+        members = self._trimmed(list(cluster))
+        if not self.beats_chance(members):
+            return ()
+        members = self._grown(members, free, _AT_ALL_ALIKE)
+        return tuple(sorted(members)) if len(members) <= self.largest else None
+
+    def beats_chance(self, members: list[int]) -> bool:
+        """And stands out from the other pairs, allowing for all the sets of its size that could have been picked.
+
+        There are far fewer runs of neighbours than other sets.
+        """
+        size, n_items = len(members), len(self.association)
+        if size < 2:
+            return False
+        signs = self._signs(members)
+        pairs, within = np.triu_indices(size, 1), np.ix_(members, members)
+        z = (self._z[within] * np.outer(signs, signs))[pairs].sum() / np.sqrt(len(pairs[0]))
+        n_sets = n_items
+        if max(members) - min(members) >= size:
+            n_sets *= special.comb(max(self._n_partners, size), size - 1) / size
+        is_sizeable = np.abs(self.dependence.correlation[within][pairs]).mean() >= _LEAST_CORRELATION
+        return bool(is_sizeable and z / self.dependence.scatter > -special.ndtri(FALSE_CLUSTERS / 2**size / n_sets))
+
+    def slopes(self, clusters: Iterable[Cluster]) -> np.ndarray:
+        """[item]: a start for the slopes on the clusters' abilities."""
+        slopes = np.zeros(len(self.association))
+        for members in map(list, clusters):
+            slopes[members] = self._signs(members) * np.sqrt(np.clip(self._strength(members), 0.2, 4))
+        return slopes
+
+    @cached_property
+    def _z(self) -> np.ndarray:
+        return self.dependence.z
+
+    @cached_property
+    def _n_partners(self) -> float:
+        return float((self.dependence.information > 0).sum(axis=1).mean())
+
+    def _signs(self, members: list[int]) -> np.ndarray:
+        return np.where(self.association[members[0], members] < 0, -1, 1)
+
+    def _links(self, members: list[int]) -> tuple[np.ndarray, np.ndarray]:
+        """Each item's mean covariance with the members (but itself), and its z. Negative if it weakens their tie."""
+        signs, information = self._signs(members), self.dependence.information[:, members]
+        own_signs = np.where(self.association[:, members] @ signs < 0, -1, 1)
+        total = own_signs * ((self.dependence.covariance[:, members] * information) @ signs)
+        # The members' residuals go together, so their covariances with an item err alike.
+        roots = np.sqrt(information) * signs
+        variance = np.vecdot(roots @ self.dependence.correlation[np.ix_(members, members)], roots)
+        return total / np.maximum(information.sum(axis=1), 1e-12), total / np.sqrt(np.maximum(variance, 1e-12))
+
+    def _strength(self, members: list[int]) -> float:
+        return float(self._links(members)[0][members].mean())
+
+    def _grown(self, members: list[int], free: np.ndarray, alike: float) -> list[int]:
+        """It stops one item past `largest`."""
+        needed = -special.ndtri(_FALSE_JOINERS / self._n_partners)
+        while len(members) <= self.largest:
+            covariance, z = self._links(members)
+            z[~free | (covariance < alike * covariance[members].mean())] = 0
+            z[members] = 0
+            # A next-door item needs less evidence, since there are only two.
+            next_door = [item for item in (min(members) - 1, max(members) + 1) if 0 <= item < len(z)]
+            z[next_door] *= needed / -special.ndtri(_FALSE_JOINERS / 4)
+            if z.max() < needed:
+                break
+            members = [*members, int(z.argmax())]
+        return members
+
+    def _trimmed(self, members: list[int]) -> list[int]:
+        while len(members) > 2 and (z := self._links(members)[1][members]).min() < _STAYS:
+            members = [item for item in members if item != members[z.argmin()]]
+        return members
