@@ -52,11 +52,16 @@ def test_a_booklet_is_as_reliable_as_the_items_that_it_holds():
     assert half == pytest.approx(by_spearman_brown, abs=0.03)
 
 
-def test_prmse_agrees_with_sirt_where_the_model_fits():
-    # sirt::prmse.subscores.scales(data, rep(1:3, each = 10)), which takes α, a lower bound, for the reliability
-    table = mb.assess(real_data("reckase_3d"), subscales=["A*", "C*", "B*"]).subscores
-    np.testing.assert_allclose(table["reliability"], [0.6216, 0.6479, 0.6367], atol=0.01)
-    np.testing.assert_allclose(table["reliability"] / table["added_value"], [0.3898, 0.4015, 0.3924], atol=0.01)
+def test_prmse_agrees_with_the_classical_formulas_where_the_model_fits():
+    responses = real_data("reckase_3d")
+    table, scores = mb.assess(responses, subscales=["A*", "C*", "B*"]).subscores, responses.to_frame()
+    # sirt::prmse.subscores.scales(data, substr(names(data), 1, 1))["prmse.X", ], which is α, a lower bound
+    alphas = [0.6216, 0.6479, 0.6367]
+    np.testing.assert_allclose(table["reliability"], alphas, atol=0.01)
+    for name, alpha in zip("ACB", alphas):
+        part, total = scores.filter(regex=f"^{name}").sum(axis=1), scores.sum(axis=1)
+        by_haberman = (part.cov(total) - (1 - alpha) * part.var()) ** 2 / (alpha * part.var() * total.var())
+        assert table["reliability"][name] / table["added_value"][name] == pytest.approx(by_haberman, abs=0.005)
 
 
 @pytest.mark.parametrize(

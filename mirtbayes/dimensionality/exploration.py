@@ -119,7 +119,9 @@ class Exploration:
         return self.top.rough_curves
 
     def _clusters(self) -> Clusters:
-        return Clusters(Dependence.under(self.ladder.spec, self._curves, self._rng), self._association, self._largest)
+        dependence = Dependence.under(self.ladder.spec, self._curves, self._rng)
+        discriminations = np.linalg.norm(self._curves.without_testlets().slopes, axis=1)
+        return Clusters(dependence, self._association, discriminations, self._largest)
 
     def _admits_another(self) -> bool:
         spec, k = self.ladder.spec, self.n_dims
@@ -148,8 +150,11 @@ class Exploration:
         return self._change_to(found, self._ladder_with(found, clusters))
 
     def _review(self, clusters: Clusters) -> bool:
-        free, kept = self.ladder.spec.testlets.of_item < 0, []
+        # A cluster may take another's items, as the two may be halves of one task or of one dimension.
+        free, kept = self._declared.testlets.of_item < 0, []
         for cluster in self._found:
+            if not free[list(cluster)].all():
+                continue
             reviewed = clusters.reviewed(cluster, free)
             if reviewed is None or self._stands_apart(cluster):
                 reviewed = ()

@@ -14,8 +14,9 @@ type Cluster = tuple[int, ...]  # positions of items, ascending
 FALSE_CLUSTERS = 0.015  # the chance of one in a test that has none, about; half is spent on neighbours
 _SEED = 2.5  # the z of a pair from which a cluster is tried
 _FALSE_JOINERS = 0.02
+_HINT = 1.64
 _STAYS = 2.0  # the z with which a member must go with the others
-_LEAST_CORRELATION = 0.04  # of residuals; below it only a very large sample would notice
+_LEAST_VARIANCE = 0.2  # of a cluster's ability, where a broad one's is 1; less is as likely a faint dimension's edge
 # An item joins if it goes with the members at least this share as strongly as they do with each other.
 _CLEARLY_ALIKE, _AT_ALL_ALIKE = 0.4, 0.15
 
@@ -24,6 +25,7 @@ _CLEARLY_ALIKE, _AT_ALL_ALIKE = 0.4, 0.15
 class Clusters:
     dependence: Dependence
     association: np.ndarray  # [item, item]: the answers' correlations. A cluster strengthens these
+    discriminations: np.ndarray  # [item]: the length of its broad slopes
     largest: int  # a set of more items is a dimension
 
     def new(self, free: np.ndarray) -> list[Cluster]:
@@ -51,7 +53,15 @@ class Clusters:
         if not self.beats_chance(members):
             return ()
         members = self._grown(members, free, _AT_ALL_ALIKE)
-        return tuple(sorted(members)) if len(members) <= self.largest else None
+        # In a small sample the rest of a subtest may fall short of joining. Next door, a hint of it is enough.
+        covariance, z = self._links(members)
+        is_hinted = free & (z > _HINT) & (covariance > _CLEARLY_ALIKE * covariance[members].mean())
+        beside = [
+            item for item in range(max(min(members) - 1, 0), min(max(members) + 2, len(z))) if item not in members
+        ]
+        is_compact = max(members) - min(members) < 2 * len(members)
+        n_hinted = is_hinted[beside].sum() if is_compact else 0
+        return tuple(sorted(members)) if len(members) + n_hinted <= self.largest else None
 
     def beats_chance(self, members: list[int]) -> bool:
         """And stands out from the other pairs, allowing for all the sets of its size that could have been picked.
@@ -67,7 +77,7 @@ class Clusters:
         n_sets = n_items
         if max(members) - min(members) >= size:
             n_sets *= special.comb(max(self._n_partners, size), size - 1) / size
-        is_sizeable = np.abs(self.dependence.correlation[within][pairs]).mean() >= _LEAST_CORRELATION
+        is_sizeable = self._strength(members) >= _LEAST_VARIANCE * self.discriminations[members].mean() ** 2
         return bool(is_sizeable and z / self.dependence.scatter > -special.ndtri(FALSE_CLUSTERS / 2**size / n_sets))
 
     def slopes(self, clusters: Iterable[Cluster]) -> np.ndarray:
