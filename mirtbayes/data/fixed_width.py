@@ -2,15 +2,17 @@
 
 import re
 from collections import Counter
-from itertools import groupby, pairwise
+from collections.abc import Iterable
+from itertools import groupby, pairwise, repeat
 
 import numpy as np
 import pandas as pd
 
 from mirtbayes.data.columns import numbered_items
-from mirtbayes.data.errors import DataError, listed
-from mirtbayes.data.limits import MAX_ITEMS, check_size
-from mirtbayes.data.responses import Finding
+from mirtbayes.data.errors import DataError
+from mirtbayes.data.file_options import FileOptions
+from mirtbayes.data.limits import check_size
+from mirtbayes.data.notes import naming
 from mirtbayes.data.table import Table
 from mirtbayes.data.tokens import usual_reading
 
@@ -20,25 +22,34 @@ _HINT = (
 )
 # Longer than two characters, yet one answer: a code, a decimal or a word.
 _ONE_ANSWER = re.compile(r"-?9+[5-9]|-?888+|-?777+|-\d+|-?\d[.,]\d+(e[+-]\d+)?|[A-Z][a-z]+|\".*\"")
+_LONGEST_ID = 100
+_IN_WORDS = {2: "two", 3: "three", 4: "four", 5: "five"}
 
 
-def applies(head: list[str], separator: str, layout: str | None, id_width: int | None) -> bool:
+def applies(head: list[str], separator: str, options: FileOptions) -> bool:
     """Whether the file is fixed width, by the user's word or else by its first lines."""
-    if layout == "delimited" and id_width is not None:
-        raise DataError("id_width is for fixed-width files, so it can't go with layout='delimited'.")
-    if layout is not None:
-        return layout == "fixed"
-    rows = [line.split() for line in head if line.strip()]
-    if id_width is None:
-        return separator == " " and bool(rows) and _answers_run_together(rows)
-    if min(len(line.split(None if separator == " " else separator)) for line in head[-3:] or [""]) > 3:
-        starts = {tuple(field.start() for field in re.finditer(r"\S+", line)) for line in head if line.strip()}
-        if separator != " " or (len(starts) > 1 and _usual_width(rows) and not _answers_run_together(rows)):
-            raise DataError(
-                "id_width is for fixed-width files, but this file's answers stand apart, and cutting it by position "
-                "would scramble them. Leave id_width out, or insist with layout='fixed' (--layout fixed)."
-            )
+    if options.layout is not None:
+        return options.layout == "fixed"
+    lines = [line for line in head if line.strip()]
+    if not lines:
+        return False
+    if options.id_width is None:
+        return separator == " " and _answers_run_together([line.split() for line in lines])
+    if _answers_stand_apart(lines, separator):
+        raise DataError(
+            "id_width is for fixed-width files, but this file's answers stand apart, and cutting it by position "
+            "would scramble them. Leave id_width out, or insist with layout='fixed' (--layout fixed)."
+        )
     return True
+
+
+def _answers_stand_apart(lines: list[str], separator: str) -> bool:
+    """With more fields than an ID of several words has, and not in the same places on every line."""
+    if separator != " ":
+        return all(line.count(separator) >= 3 for line in lines[-3:])
+    rows = [line.split() for line in lines]
+    starts = {tuple(field.start() for field in re.finditer(r"\S+", line)) for line in lines}
+    return (_usual_width(rows) or 0) > 3 and len(starts) > 1 and not _answers_run_together(rows)
 
 
 def _usual_width(rows: list[list[str]]) -> int | None:
@@ -65,33 +76,27 @@ def _answers_run_together(rows: list[list[str]]) -> bool:
     return any(strings) and strings.count(False) < 3 and not is_long_format and not is_ragged
 
 
-def read(lines: list[str], id_width: int | None, encoding: str | None, insisted: bool) -> Table:
-    numbered = {number: line for number, line in enumerate(lines, 1) if line.strip()}
-    lines = list(numbered.values())
+def read(lines: list[str], options: FileOptions) -> Table:
+    numbers = [number for number, line in enumerate(lines, 1) if line.strip()]
+    lines = [line for line in lines if line.strip()]
     if not lines:
         raise DataError("The table is empty. It needs a row for each person and a column for each item.")
-    width = max(map(len, lines))
-    check_size(len(lines), min(width, MAX_ITEMS) if width <= 2 * MAX_ITEMS else width)
-    byte_encoding = _padded_by_bytes(lines, encoding or "utf-8")
-    if byte_encoding:
-        lines = [line.encode(byte_encoding).decode("latin-1") for line in lines]
-    ids, answers = _split_ids(lines, id_width)
-    if byte_encoding:
-        ids = [text.encode("latin-1").decode(byte_encoding, "replace") for text in ids]
-    _require_one_line_each(ids, answers, insisted)
-    if not insisted:
-        _require_aligned(dict(zip(numbered, answers)))
+    check_size(len(lines), max(len(line) - line.count(" ") for line in lines) - _LONGEST_ID)
+    lines = _lined_up(lines, options.encoding or "utf-8")
+    ids, answers = _cut(lines, _id_widths(lines) if options.id_width is None else repeat(options.id_width))
+    _require_one_line_each(ids)
+    if options.layout != "fixed":
+        _require_aligned(dict(zip(numbers, answers)))
 
     grid = _grid(answers)
-    columns = {}
+    columns = {"id": ids} if any(ids) else {}
     for name, characters in zip(numbered_items(grid.shape[1]), grid.T[(grid != ord(" ")).any(axis=0)]):
         places, distinct = pd.factorize(characters)
         columns[name] = pd.Categorical.from_codes(places, [chr(code) for code in distinct])
-    table = Table.of(pd.DataFrame({"id": ids} | columns if ids else columns), untyped=True, hint=_HINT)
     full_length = max(len(line.rstrip()) for line in answers)
-    if short := listed(number for number, line in zip(numbered, answers) if len(line) < full_length):
-        return table.noting(Finding("rows", short, f"Lines that end early have their last answers empty: {short}."))
-    return table
+    short = [number for number, line in zip(numbers, answers) if len(line) < full_length]
+    table = Table.of(pd.DataFrame(columns), untyped=True, hint=_HINT)
+    return table.noting(*naming("rows", short, "Lines that end early have their last answers empty"))
 
 
 def _grid(lines: list[str]) -> np.ndarray:
@@ -100,55 +105,51 @@ def _grid(lines: list[str]) -> np.ndarray:
     return np.array([line.ljust(width) for line in lines]).view(np.uint32).reshape(len(lines), width)
 
 
-def _padded_by_bytes(lines: list[str], encoding: str) -> str | None:
-    """The encoding, if lines with accented names line up with the others in bytes and not in characters."""
+def _lined_up(lines: list[str], encoding: str) -> list[str]:
+    """A name that was padded by bytes is short in characters, so its line is moved right by the difference."""
     accented = [line for line in lines if not line.isascii()]
     if not accented:
-        return None
-    plain = [len(line) for line in lines if line.isascii()]
-    in_characters = Counter(plain + [len(line) for line in accented])
-    in_bytes = Counter(plain + [len(line.encode(encoding)) for line in accented])
-    if len(in_characters) == 1:
-        return None
-    if len(in_bytes) == 1:
-        return encoding
+        return lines
+    for padded in lines, [line.rjust(len(line.encode(encoding.removesuffix("-sig")))) for line in lines]:
+        if len(set(map(len, padded))) == 1:
+            return padded
     raise DataError(
         f"Some lines have accented names, such as {accented[0][:20]!r}, and the lines differ in length, so there is "
         "no telling whether names are padded by characters or by bytes. Pad every line to one length, or save as CSV."
     )
 
 
-def _split_ids(lines: list[str], id_width: int | None) -> tuple[list[str], list[str]]:
-    """The IDs, if there are any, and the answers."""
-    if id_width is None:
-        used = (_grid(lines) != ord(" ")).any(axis=0)
-        start = int(used.argmax())
-        gap = start + int(np.append(~used[start:], True).argmax())
-        if used[gap:].any() and _are_ids([line[:gap].strip() for line in lines], [line[gap:] for line in lines]):
-            id_width = gap
-        elif all(" " in line.strip() for line in lines):
-            # IDs of unequal length, each followed by one space.
-            ids, answers = map(list, zip(*(line.lstrip().split(" ", 1) for line in lines)))
-            if 2 * len(set(ids)) >= len(ids) and _are_ids(ids, answers):
-                return ids, answers
-        if id_width is None:
-            _refuse_joined_ids(lines)
-    if not id_width:
-        return [], lines
-    return [line[:id_width].strip() for line in lines], [line[id_width:] for line in lines]
+def _cut(lines: list[str], id_widths: Iterable[int]) -> tuple[list[str], list[str]]:
+    """The IDs and the answers."""
+    pairs = list(zip(lines, id_widths))
+    return [line[:width].strip() for line, width in pairs], [line[width:] for line, width in pairs]
+
+
+def _id_widths(lines: list[str]) -> list[int]:
+    """An ID ends at the first blank column or, if IDs differ in length, at each line's first space."""
+    used = (_grid(lines) != ord(" ")).any(axis=0)
+    start = int(used.argmax())
+    at_blank_column = [start + int(np.append(~used[start:], True).argmax())] * len(lines)
+    if used[at_blank_column[0] :].any() and _are_ids(*_cut(lines, at_blank_column)):
+        return at_blank_column
+    at_first_space = [line.find(" ", len(line) - len(line.lstrip())) + 1 for line in lines]
+    ids, answers = _cut(lines, at_first_space)
+    if all(ids) and any(map(str.strip, answers)) and 2 * len(set(ids)) >= len(ids) and _are_ids(ids, answers):
+        return at_first_space
+    _refuse_joined_ids(lines)
+    return [0] * len(lines)
 
 
 def _refuse_joined_ids(lines: list[str]) -> None:
     """Digits that count upward would otherwise pass for ratings."""
     for width in range(2, 13):
         starts = [line[:width].strip() for line in lines[:100]]
-        if len(starts) > 10 and all(map(str.isdecimal, starts)):
-            steps = [int(after) - int(before) for before, after in pairwise(starts)]
-            if steps.count(1) > 0.8 * len(steps):
-                raise DataError(
-                    f"The first {width} characters count upward, as IDs do. Say where the answers start with "
-                    f"id_width={width} (--id-width {width}), or 0 if there are no IDs."
-                )
+        steps = [int(after) - int(before) for before, after in pairwise(filter(str.isdecimal, starts))]
+        if len(starts) > 10 and steps.count(1) > 0.8 * (len(starts) - 1):
+            raise DataError(
+                f"The first {width} characters count upward, as IDs do. Say where the answers start with "
+                f"id_width={width} (--id-width {width}), or 0 if there are no IDs."
+            )
 
 
 def _are_ids(fields: list[str], answers: list[str]) -> bool:
@@ -158,28 +159,37 @@ def _are_ids(fields: list[str], answers: list[str]) -> bool:
     return counts_upward or not set("".join(fields)) <= set("".join(answers))
 
 
-def _require_one_line_each(ids: list[str], answers: list[str], insisted: bool) -> None:
-    for n_lines in range(2, 6):
-        if len(answers) < 3 * n_lines or len(answers) % n_lines:
-            continue
-        same_id = bool(ids) and all(ids[later::n_lines] == ids[::n_lines] for later in range(1, n_lines))
-        id_on_first_only = bool(ids) and all(ids[::n_lines]) and not any(ids[1::n_lines])
-        card_numbers = bool(ids) and all(
-            text == ids[place - place % n_lines][:-1] + str(place % n_lines + 1) for place, text in enumerate(ids)
-        )
-        lengths = [{len(line) for line in answers[start::n_lines]} for start in range(n_lines)]
-        lengths_alternate = all(len(found) == 1 for found in lengths) and lengths[0] != lengths[-1]
-        if same_id or id_on_first_only or card_numbers or (lengths_alternate and not insisted):
-            raise DataError(
-                f"The file seems to have {'two' if n_lines == 2 else n_lines} lines for each person. Join each "
-                "person's records into one line, with the ID once at its start."
-            )
+def _periods(n_lines: int) -> list[int]:
+    """The numbers of lines that each person might have."""
+    return [period for period in range(2, 6) if n_lines >= 3 * period and n_lines % period == 0]
+
+
+def _several_lines_each(period: int) -> DataError:
+    return DataError(
+        f"The file seems to have {_IN_WORDS[period]} lines for each person. Join each person's records into one "
+        "line, with the ID once at its start."
+    )
+
+
+def _require_one_line_each(ids: list[str]) -> None:
+    """A person's later lines would repeat the ID, leave it blank, or end it in the number of the card."""
+    for period in _periods(len(ids)):
+        if all(
+            first and ids[person * period + card] in (first, "", f"{first.removesuffix('1')}{card + 1}")
+            for person, first in enumerate(ids[::period])
+            for card in range(1, period)
+        ):
+            raise _several_lines_each(period)
 
 
 def _require_aligned(answers: dict[int, str]) -> None:
     """Lines may lack their trailing blanks. A rare long line, or a short one where blanks are kept, has slipped."""
+    widths = list(map(len, answers.values()))
+    for period in _periods(len(widths)):
+        if widths[period:] == widths[:-period] and len(set(widths)) > 1:
+            raise _several_lines_each(period)
     lengths = Counter(len(line.rstrip()) for line in answers.values())
-    usual = Counter(map(len, answers.values())).most_common(1)[0][0]
+    usual = Counter(widths).most_common(1)[0][0]
     longer_is_rare = 20 * sum(count for length, count in lengths.items() if length > usual) < len(answers)
     keeps_blanks = any(line.endswith(" ") for line in answers.values()) and usual in lengths
     for number, line in answers.items():

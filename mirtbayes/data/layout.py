@@ -2,9 +2,15 @@
 
 from collections.abc import Sequence
 from functools import cache
+from itertools import takewhile
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from mirtbayes.data.errors import DataError
+from mirtbayes.data.notes import naming
+from mirtbayes.data.table import Table, holds
 from mirtbayes.data.tokens import is_number, label, usual_reading
 
 
@@ -16,7 +22,7 @@ def is_remark(row: Sequence[Any], width: int) -> bool:
     return not any(map(label, row)) or (wordy and not only_an_id and 2 * len(filled) <= width and len(filled) < 4)
 
 
-def find_header(rows: Sequence[Sequence[Any]]) -> tuple[list[str] | None, int]:
+def find_header(rows: Sequence[Sequence[Any]]) -> tuple[list[str], int]:
     """The column names, if there are any, and the index of the first row of data."""
     spelling = cache(usual_reading)
     width = max((sum(bool(label(cell)) for cell in row) for row in rows), default=0)
@@ -25,24 +31,22 @@ def find_header(rows: Sequence[Sequence[Any]]) -> tuple[list[str] | None, int]:
         raise DataError("The table is empty. It needs a row for each person and a column for each item.")
     if _heads_groups(rows[first : first + 3], width):
         first += 1
-    body = [list(map(spelling, row)) for row in rows[first + 1 :]]
     top = list(map(spelling, rows[first]))
+    body = [list(map(spelling, row)) for row in rows[first + 1 :]]
     if len(set(top)) == len(top):  # joined files repeat their header
         body = [row for row in body if row != top]
     vocabulary = {text for row in body for text in row}
     # IDs and the like differ on every row, so they say nothing about whether the first row is a header.
     telling = [
         text
-        for column, text in enumerate(map(usual_reading, rows[first]))
+        for column, text in enumerate(top)
         if text and (len(body) < 4 or 2 * len({row[column] for row in body if column < len(row)}) <= len(body) + 2)
     ]
     strangers = sum(text not in vocabulary and text not in ("0", "1") for text in telling)
     named = not telling or 2 * strangers > len(telling) or (strangers > 0 and len(set(telling)) == len(telling))
-    if (named or _counts_upward(rows[first])) and any(
-        usual_reading(cell) not in ("", "0", "1") for cell in rows[first]
-    ):
+    if (named or _counts_upward(top)) and not set(top) <= {"", "0", "1"}:
         return [label(cell) for cell in rows[first]], first + 1
-    return None, first
+    return [], first
 
 
 def _heads_groups(rows: Sequence[Sequence[Any]], width: int) -> bool:
@@ -54,7 +58,38 @@ def _heads_groups(rows: Sequence[Sequence[Any]], width: int) -> bool:
     return are_words and len(groups) < len(set(names)) == width and not set(names) & set(cells)
 
 
-def _counts_upward(row: Sequence[Any]) -> bool:
+def _counts_upward(texts: list[str]) -> bool:
     """Columns headed 1, 2, 3 and so on, which ratings could be mistaken for."""
-    texts = [usual_reading(cell) for cell in row]
     return len(texts) > 4 and any(texts == [str(start + place) for place in range(len(texts))] for start in (0, 1))
+
+
+def under_header(body: pd.DataFrame, names: list[str], hint: str = "") -> Table:
+    """Of text or a sheet: without blank rows, footnotes, and the header where it comes again in joined files."""
+    width = body.shape[1]
+    names = [*names, *[""] * width][:width] if names else []
+    table = Table.of(body.set_axis(names or pd.RangeIndex(width), axis=1), untyped=True, hint=hint)
+    kept = np.ones(len(body), bool)
+    kept[_rows_holding(body, [""] * width)] = False
+    if any(name and not is_number(name) for name in names):
+        headers = _rows_holding(body, names)
+        kept[headers] = False
+        table = table.noting(*naming("rows", table.rows[headers], "Skipped the header where it comes again, on row"))
+    footnotes = list(takewhile(lambda row: _is_footnote(body.iloc[row].tolist()), np.flatnonzero(kept)[:0:-1]))
+    kept[footnotes] = False
+    texts = [" ".join(map(label, body.iloc[row])).strip()[:40] for row in reversed(footnotes)]
+    return table.keep(kept).noting(*naming("rows", map(repr, texts), "Skipped as notes", 3))
+
+
+def _is_footnote(row: Sequence[Any]) -> bool:
+    """In a row of full width, only a sentence can be told from a person who gave no answer."""
+    return is_remark(row, len(row)) and any(len(text.split()) > 2 or ": " in text for text in map(label, row))
+
+
+def _rows_holding(cells: pd.DataFrame, texts: Sequence[str]) -> np.ndarray:
+    rows = np.arange(len(cells))
+    # Columns of few values are quick to search, and soon leave no row.
+    places = np.argsort([dtype != "category" for dtype in cells.dtypes], kind="stable").tolist()
+    while places and len(rows):
+        place = places.pop(0)
+        rows = rows[holds(cells.iloc[:, place].take(rows), texts[place])]
+    return rows

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
+from mirtbayes.data.limits import MAX_CATEGORIES
 from mirtbayes.data.table import Table
 from mirtbayes.data.tokens import is_number, label, usual_reading
 
@@ -17,28 +19,40 @@ ROW_COUNTERS = ("unnamed: 0", "index", "column1", "x", "...1")
 _HEAD = 100
 
 
-def id_columns(table: Table, candidates: Sequence[str]) -> list[str]:
+def without_row_counters(names: Sequence[str]) -> list[str]:
+    return [name for name in names if name.casefold() not in ROW_COUNTERS]
+
+
+def id_columns(table: Table) -> list[str]:
     """Those that identify persons, a saved row number last."""
     head = table.cells.head(_HEAD)
-    found = [name for name in candidates if _is_id(name, head)]
+    cells = head.to_numpy(object)
+    # A row that stands twice, ID and all, is no sign that the ID is something else.
+    compared = cells[:, head.columns.isin(without_row_counters(table.names))]
+    once = cells[~pd.Index(map(repr, compared.tolist())).duplicated()]
+    found = [
+        name
+        for place, name in enumerate(table.names)
+        if _is_named_as_id(name, cells[:, place]) or _differs_on_every_row(once[:, place], is_first=place == 0)
+    ]
     return sorted(found, key=lambda name: name.casefold() in ROW_COUNTERS)
 
 
-def _is_id(name: str, head: pd.DataFrame) -> bool:
-    """Named like an ID and not like answers, or different on every row and either first or text."""
-    cells = head[name].tolist()
-    if ID_NAME.fullmatch(name.casefold()):
-        return len(cells) <= 2 or not set(map(usual_reading, cells)) <= {"0", "1", ""}
-    if len(set(map(str, cells))) < 6:
+def _is_named_as_id(name: str, cells: np.ndarray) -> bool:
+    """An item may have such a name too, but not with these cells."""
+    if not ID_NAME.fullmatch(name.casefold()):
         return False
+    return len(cells) <= 2 or not set(map(usual_reading, cells)) <= {"0", "1", ""}
+
+
+def _differs_on_every_row(cells: np.ndarray, is_first: bool) -> bool:
+    """As text does anywhere, or as whole numbers do in the first column. Many IDs may include a few repeats."""
     texts = [text for text in map(label, cells) if text]
     n_distinct = len(set(texts))
-    # Many IDs may include a few repeats, or all be there twice.
-    distinct = n_distinct == len(texts) or (n_distinct > 21 and n_distinct >= 0.9 * len(texts))
-    doubled = texts == texts[:n_distinct] * 2 or texts[::2] == texts[1::2] == list(dict.fromkeys(texts))
+    if n_distinct < 6 or n_distinct < len(texts) * (0.9 if n_distinct > MAX_CATEGORIES else 1):
+        return False
     textual = not any(is_number(text) and not re.fullmatch(r"0\d+|[1-9]\d{5,}", text) for text in texts)
-    numbered = name == head.columns[0] and all(map(_could_number_a_person, texts))
-    return n_distinct >= 6 and (distinct or doubled) and (textual or numbered)
+    return textual or (is_first and all(map(_could_number_a_person, texts)))
 
 
 def _could_number_a_person(text: str) -> bool:
@@ -52,7 +66,10 @@ def is_labelled(index: pd.Index) -> bool:
 
 
 def labels_from(table: Table, names: Sequence[str]) -> pd.Index:
-    levels = [as_labels(table.cells[name]) for name in names]
+    return _joined([as_labels(table.cells[name]) for name in names])
+
+
+def _joined(levels: list[pd.Index]) -> pd.Index:
     return levels[0] if len(levels) == 1 else pd.MultiIndex.from_arrays(levels)
 
 
@@ -71,10 +88,11 @@ def as_labels(cells: pd.Series) -> pd.Index:
 
 
 def with_plain_numbers(labels: pd.Index) -> pd.Index:
-    """Labels from a text file as whole numbers, if every one would be written back as it was typed."""
-    if isinstance(labels, pd.MultiIndex):
-        levels = [with_plain_numbers(labels.get_level_values(level)) for level in range(labels.nlevels)]
-        return pd.MultiIndex.from_arrays(levels)
+    """Labels from a text file as whole numbers, in each level where every one would be written back as typed."""
+    return _joined([_as_plain_numbers(labels.get_level_values(level)) for level in range(labels.nlevels)])
+
+
+def _as_plain_numbers(labels: pd.Index) -> pd.Index:
     if isinstance(labels.dtype, pd.StringDtype) and labels.str.fullmatch(r"0|[1-9][0-9]{0,17}").all():
         return labels.astype("int64[pyarrow]").astype("int64")
     return labels

@@ -11,14 +11,15 @@ from numpy.typing import ArrayLike
 
 from mirtbayes.data import diagnosis, distractors, roles, rows
 from mirtbayes.data.answers import Answers, Codes, Key
-from mirtbayes.data.errors import DataError, listed, require_choice
+from mirtbayes.data.errors import DataError
+from mirtbayes.data.file_options import FileOptions
 from mirtbayes.data.item_table import ItemTable, read_item_table
+from mirtbayes.data.notes import naming
 from mirtbayes.data.omits import settle_omits
-from mirtbayes.data.responses import Finding, Responses, effective_weights
+from mirtbayes.data.responses import Responses, effective_weights
 from mirtbayes.data.schemes import Instructions, make_scheme
 from mirtbayes.data.scoring import score
 from mirtbayes.data.sources import existing_file, from_file, from_memory
-from mirtbayes.data.text_files import TextOptions
 from mirtbayes.data.weights import kind_of, read_weights
 
 type FilePath = str | os.PathLike[str]
@@ -112,12 +113,9 @@ def read_responses(
     ((1, 2, 3), (1, 2, 3))
     """
     codes = Codes.of(missing, omit)
-    _check_options(cut, layout, id_width)
-    if isinstance(source, str | os.PathLike):
-        uses_everything = all(option is None for option in (items, drop, where, long, weights, item_info, key))
-        table = from_file(Path(source), sheet, TextOptions(encoding, layout, id_width, uses_everything))
-    else:
-        table = from_memory(source)
+    uses_everything = all(option is None for option in (items, drop, where, long, weights, item_info, key))
+    options = FileOptions(sheet, encoding, layout, id_width, uses_everything)
+    table = from_file(Path(source), options) if isinstance(source, str | os.PathLike) else from_memory(source)
 
     found = roles.of_columns(table, items, drop, person, weights, long, where)
     found, row_key = roles.of_rows(found, key_row, codes.missing | codes.omit)
@@ -137,13 +135,13 @@ def read_responses(
     if weights is not None:
         person_weights, name = read_weights(table, found.weight, weights, found.n_rows_read)
         kind = kind_of(person_weights, name, found.weight or getattr(weights, "name", None), weight_kind, by_item.T)
-    if codes.omit or not_reached:
-        findings += settle_omits(by_item, person_weights, not_reached)
+    findings += settle_omits(by_item, person_weights, not_reached)
     if scheme.key:
         findings += distractors.keys_nobody_chose(answers, scheme.key)
         findings += distractors.likely_miskeyed(answers, scheme.key, by_item)
-    if item_info is not None and (unlisted := listed(item for item in answers if item not in item_table.items)):
-        findings.append(Finding("item table", unlisted, f"Not in the item table, yet read as items: {unlisted}."))
+    if item_info is not None:
+        unlisted = [item for item in answers if item not in item_table.items]
+        findings += naming("item table", unlisted, "Not in the item table, yet read as items")
 
     values = np.ascontiguousarray(by_item.T)
     return Responses(
@@ -159,15 +157,6 @@ def read_responses(
         sources=tuple(path.resolve() for path in map(existing_file, (source, key, item_info)) if path),
         item_info=None if item_info is None else item_table.info(list(answers)),
     )
-
-
-def _check_options(cut: float | None, layout: str | None, id_width: int | None) -> None:
-    if cut is not None and not cut > 0:
-        raise DataError("cut must be above 0: it is the least score that counts as right.")
-    if layout is not None:
-        require_choice("layout", layout, ("fixed", "delimited"))
-    if id_width is not None and id_width < 0:
-        raise DataError("id_width must be 0 or more: it counts the characters before the answers.")
 
 
 def _n_options(answers: Mapping[str, Answers], key: Key, item_table: ItemTable) -> tuple[int, ...] | None:

@@ -10,6 +10,7 @@ from mirtbayes.data import columns, long_tables, persons, rows
 from mirtbayes.data.diagnosis import refuse_a_matrix
 from mirtbayes.data.errors import DataError, listed
 from mirtbayes.data.limits import check_size
+from mirtbayes.data.notes import naming
 from mirtbayes.data.responses import Finding
 from mirtbayes.data.table import Column, Table
 from mirtbayes.data.tokens import label
@@ -44,37 +45,36 @@ def of_columns(table: Table, items: Any, drop: Any, person: Any, weights: Any, l
     if items is not None and not cells.columns.is_unique and not long_tables.long_columns(list(cells), long):
         cells, items = columns.named_after_their_questions(cells, columns.select(list(cells), items, "items"))
     repeated = columns.repeated_names(list(cells))
-    table = replace(table, cells=cells.loc[:, ~cells.columns.duplicated()] if repeated else cells)
+    table = replace(table, cells=cells.loc[:, ~cells.columns.duplicated()])
     names_as_read = table.names
 
-    table, conditions = (table, []) if where is None else rows.chosen_by(table, where)
+    table, conditions = rows.chosen_by(table, {} if where is None else where)
     weight = columns.select(table.names, weights, "weights")[0] if isinstance(weights, str) else None
-    ids = columns.select(table.names, person, "person")
+    named_ids = columns.select(table.names, person, "person")
     if long_roles := long_tables.long_columns(table.names, long):
         table = long_tables.widen(table, long_roles[0], long_roles[1], long_roles[2], weight)
-        ids, n_rows_read = [], len(table.cells)
-    elif long_tables.may_be_long(table.names):
-        table = replace(table, hint=long_tables.HINT)
+        named_ids, n_rows_read = [], len(table.cells)
+    table = replace(table, hint=long_tables.hint(table.names) or table.hint)
 
     dropped = columns.select(list(dict.fromkeys(table.names + names_as_read)), drop, "drop")
-    unwanted = {*dropped, *conditions, *ids, weight}
-    candidates = [name for name in table.names if name not in unwanted]
-    chosen = candidates if items is None else columns.select(table.names, items, "items")
-    chosen = [name for name in chosen if name not in unwanted]
+    taken = {*conditions, *named_ids, weight}
+    chosen = table.names if items is None else columns.select(table.names, items, "items")
+    chosen = [name for name in chosen if name not in taken and name not in dropped]
     check_size(len(table.cells), len(chosen) - 1)  # now, before any column is looked at; one may yet be an ID
 
-    found_ids = [] if long_roles else persons.id_columns(table, candidates)
-    table = table.noting(
-        *(Finding("column", name, f"Column {name} identifies persons and is not an item.") for name in ids + found_ids)
-    )
-    chosen = [name for name in chosen if name not in found_ids]
+    ids = [] if long_roles else [name for name in persons.id_columns(table) if name not in taken]
+    found_ids = [name for name in ids if name not in dropped]
+    # A column that is dropped can still say that a row is the key or a total.
+    labels = _labels(table, named_ids, found_ids) + [
+        persons.labels_from(table, [name]) for name in ids if name in dropped
+    ]
+    for name in named_ids + found_ids:
+        table = table.noting(Finding("column", name, f"Column {name} identifies persons and is not an item."))
+    chosen = [name for name in chosen if name not in ids]
     check_size(len(table.cells), len(chosen))
     item_columns = {name: table.column(name) for name in chosen}
     refuse_a_matrix(list(item_columns.values()))
-    problems = [message for name, message in repeated.items() if name in [*chosen, weight, *(long_roles or [])]]
-    # A column that is dropped can still say that a row is the key or a total.
-    dropped_ids = persons.id_columns(table, [name for name in dropped if name in table.names and not long_roles])
-    labels = _labels(table, ids, found_ids) + [persons.labels_from(table, [name]) for name in dropped_ids]
+    problems = [message for name, message in repeated.items() if name in [*chosen, weight, *long_roles]]
     return Roles(table, item_columns, labels, weight, problems, n_rows_read)
 
 
@@ -87,42 +87,40 @@ def _labels(table: Table, named: list[str], found: list[str]) -> list[pd.Index]:
     return [persons.labels_from(table, named), *labels] if named else labels
 
 
-def of_rows(roles: Roles, key_row: int | str | None, codes: frozenset[str]) -> tuple[Roles, dict[str, Any] | None]:
+def of_rows(roles: Roles, key_row: int | str | None, codes: frozenset[str]) -> tuple[Roles, dict[str, Any]]:
     """With only the rows that are persons; and the key, if a row has it."""
-    table, labels, who = roles.table, roles.labels, roles.labels[0]
-    is_summary = rows.summaries(labels, list(roles.items.values()), codes)
-    is_summary |= rows.without_id_or_answer(who, list(roles.items.values()))
+    table, who, items = roles.table, roles.labels[0], list(roles.items.values())
+    is_summary = rows.summaries(roles.labels, items, codes) | rows.without_id_or_answer(who, items)
     if key_row is None:
-        is_key = rows.labelled_as_key(labels) & ~is_summary
+        is_key = rows.labelled_as_key(roles.labels) & ~is_summary
+        table = table.noting(*naming("rows", _row_names(roles, is_key), "Set aside, as a key and not a person"))
     else:
-        is_key = np.arange(len(who)) == rows.find_key_row(labels, key_row)
-        is_summary &= ~is_key
-    if is_summary.any():
-        names = listed(_row_name(roles, row) for row in np.flatnonzero(is_summary).tolist())
-        message = f"Set aside, as totals, averages or the like and not persons: {names}."
-        table = table.noting(Finding("rows", names, message))
+        is_key = np.arange(len(who)) == rows.find_key_row(roles.labels, key_row)
+    summaries = _row_names(roles, is_summary & ~is_key)
+    table = table.noting(*naming("rows", summaries, "Set aside, as totals, averages or the like and not persons"))
 
-    keys = [{name: label(table.cells[name].iloc[row]) for name in roles.items} for row in np.flatnonzero(is_key)]
-    names = listed(_row_name(roles, row) for row in np.flatnonzero(is_key).tolist())
-    if any(key != keys[0] for key in keys):
-        raise DataError(f"Several rows hold different keys: {names}. Choose one form's rows with where= (--where).")
-    if keys and key_row is None:
-        table = table.noting(Finding("rows", names, f"Row {names} holds a key and is not a person."))
-
-    kept = ~(is_summary | is_key)
-    if persons.is_labelled(who):
-        repeated, findings = rows.repeats(table, who, kept)
-        kept, table = kept & ~repeated, table.noting(*findings)
-    who = who if kept.all() else who[kept]
-    roles = replace(
+    repeated, findings = rows.repeats(table, who, ~is_summary & ~is_key)
+    kept = ~(is_summary | is_key | repeated)
+    only_persons = replace(
         roles,
-        table=table.keep(kept),
+        table=table.keep(kept).noting(*findings),
         items={name: column.keep(kept) for name, column in roles.items.items()},
-        labels=[persons.with_plain_numbers(who) if table.untyped else who],
+        labels=[persons.with_plain_numbers(who[kept]) if table.untyped else who[kept]],
     )
-    return roles, keys[0] if keys else None
+    return only_persons, _key_in(roles, is_key)
 
 
-def _row_name(roles: Roles, row: int) -> str:
-    texts = [label(labels[row]) for labels in roles.labels if persons.is_labelled(labels)]
-    return next((repr(text) for text in texts if text), f"data row {roles.table.rows[row]}")
+def _key_in(roles: Roles, is_key: np.ndarray) -> dict[str, Any]:
+    keys = [{name: label(roles.table.cells[name].iloc[row]) for name in roles.items} for row in np.flatnonzero(is_key)]
+    if any(key != keys[0] for key in keys):
+        names = listed(_row_names(roles, is_key))
+        raise DataError(f"Several rows hold different keys: {names}. Choose one form's rows with where= (--where).")
+    return next(iter(keys), {})
+
+
+def _row_names(roles: Roles, chosen: np.ndarray) -> list[str]:
+    names = []
+    for row in np.flatnonzero(chosen).tolist():
+        texts = [label(labels[row]) for labels in roles.labels if persons.is_labelled(labels)]
+        names.append(next((repr(text) for text in texts if text), f"data row {roles.table.rows[row]}"))
+    return names

@@ -1,8 +1,9 @@
-"""Rows that aren't persons, or aren't wanted: notes, the key, totals, repeats, and what `where` leaves out."""
+"""Rows that aren't persons, or aren't wanted: the key, totals, repeats, and what `where` leaves out."""
 
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,11 @@ import pyarrow.compute
 
 from mirtbayes.data.columns import select
 from mirtbayes.data.errors import DataError, listed
-from mirtbayes.data.layout import is_remark
 from mirtbayes.data.limits import MAX_CATEGORIES
-from mirtbayes.data.persons import ROW_COUNTERS
+from mirtbayes.data.notes import naming
+from mirtbayes.data.persons import ROW_COUNTERS, is_labelled, without_row_counters
 from mirtbayes.data.responses import Finding
-from mirtbayes.data.table import Column, Table, distinct_cells, holds
+from mirtbayes.data.table import Column, Table, holds, repeated_rows
 from mirtbayes.data.tokens import USUALLY_MISSING, as_list, is_number, label, token
 
 
@@ -40,66 +41,42 @@ _SUMMARY_LABEL = _made_of(
 _FIRST_ROWS, _LAST_ROWS = 3, 8  # where a row is looked at even if its label says nothing
 
 
-def without_page_furniture(table: Table) -> Table:
-    """Without blank rows, footnotes and headers that come again, as where two files were joined."""
-    cells, kept = table.cells, np.ones(len(table.cells), bool)
-    names = [label(name) for name in cells.columns]
-    kept[_rows_holding(cells, [""] * len(names))] = False
-    if not all(is_number(name) or not name for name in names) and len(headers := _rows_holding(cells, names)):
-        kept[headers] = False
-        message = f"Skipped the header where it comes again, on data row(s) {listed(table.rows[headers])}."
-        table = table.noting(Finding("rows", "header", message))
-    for row in np.flatnonzero(kept)[:0:-1]:
-        texts = [label(cell) for cell in cells.iloc[row]]
-        note = " ".join(filter(None, texts))
-        is_sentence = any(len(text.split()) > 2 or ": " in text for text in texts)
-        if not (is_sentence and is_remark(texts, len(texts))):
-            break
-        kept[row] = False
-        table = table.noting(Finding("rows", note[:40], f"Skipped as a note: {note[:40]!r}."))
-    return table.keep(kept)
-
-
-def _rows_holding(cells: pd.DataFrame, texts: Sequence[str]) -> np.ndarray:
-    rows = np.arange(len(cells))
-    for place in sorted(range(len(texts)), key=lambda place: cells.dtypes.iloc[place] != "category"):
-        if len(rows):
-            rows = rows[holds(cells.iloc[:, place].take(rows), texts[place])]
-    return rows
-
-
 def chosen_by(table: Table, where: Any) -> tuple[Table, list[str]]:
     """The rows that meet every condition, and the columns that the conditions are on."""
     if not isinstance(where, Mapping):
         raise DataError("where takes a mapping of columns to the values to keep, such as {'wave': 1}.")
-    levels = [name for name in table.cells.index.names if isinstance(name, str) and name not in table.names]
     used = []
     for given_name, wanted in where.items():
-        name = select([*table.names, *levels], given_name, "where")[0]
-        source = Table.of(table.cells.index.to_frame(index=False)) if name in levels else table
-        typed = np.array([*map(label, distinct_cells(source.cells[name])[1]), ""], object)
-        column, kept = source.column(name), np.zeros(len(table.cells), bool)
-        for value in as_list(wanted) or [None]:
-            matches = typed == label(value)  # as typed first, since 1.1 and 1.10 may be two classes
-            if not matches.any():
-                matches = np.isin(column.tokens, list(column.codebook.codes_named(frozenset([token(value)]))))
-            if not matches[column.places].any():
-                present = listed(map(repr, typed[column.counts > 0]))
-                raise DataError(f"where asks for {name} = {value!r}, which no row has. The rows have {present}.")
-            kept |= matches[column.places]
-        table = table.keep(kept)
-        used.append(name)
+        index = table.cells.index
+        levels = {name: index.get_level_values(name) for name in {*index.names} - {None, *table.names}}
+        searched = replace(table, cells=table.cells.assign(**levels))
+        used.append(select(searched.names, given_name, "where")[0])
+        table = table.keep(np.any([_rows_with(searched, used[-1], value) for value in as_list(wanted) or [None]], 0))
     return table, used
+
+
+def _rows_with(table: Table, name: str, value: Any) -> np.ndarray:
+    """As typed first, since 1.1 and 1.10 may be two classes; then in any spelling, or by value label."""
+    column = table.column(name)
+    codes = column.codebook.codes_named(frozenset([token(value)]))
+    for found in holds(table.cells[name], label(value)), np.isin(column.tokens, list(codes))[column.places]:
+        if found.any():
+            return found
+    present = listed(map(repr, dict.fromkeys(map(label, table.cells[name]))))
+    raise DataError(f"where asks for {name} = {value!r}, which no row has. The rows have {present}.")
+
+
+def _levels(labels: Sequence[pd.Index]) -> list[pd.Index]:
+    return [index.get_level_values(level) for index in labels for level in range(index.nlevels)]
 
 
 def _labelled(labels: Sequence[pd.Index], pattern: str) -> np.ndarray:
     """The rows with a label, at any level, in which the pattern is found."""
     found = np.zeros(len(labels[0]), bool)
-    for index in labels:
-        for level in map(index.get_level_values, range(index.nlevels)):
-            if level.dtype.kind == "O":
-                texts = pa.array(level.astype(str).fillna(""))
-                found |= np.asarray(pyarrow.compute.match_substring_regex(texts, pattern, ignore_case=True))
+    for level in _levels(labels):
+        if level.dtype.kind == "O":
+            texts = pa.array(level.astype(str).fillna(""))
+            found |= np.asarray(pyarrow.compute.match_substring_regex(texts, pattern, ignore_case=True))
     return found
 
 
@@ -108,8 +85,7 @@ def find_key_row(labels: Sequence[pd.Index], key_row: int | str) -> int:
     wanted = label(key_row)
     if re.fullmatch(r"[1-9]\d*", wanted) and int(wanted) <= len(labels[0]):
         return int(wanted) - 1
-    as_text = [index.astype(str) if index.nlevels == 1 else index for index in labels]
-    found = _labelled(as_text, f"^{re.escape(wanted)}$")
+    found = _labelled([level.astype(str) for level in _levels(labels)], f"^{re.escape(wanted)}$")
     if found.sum() != 1:
         raise DataError(f"key_row is {key_row!r}, which is neither a row number nor the ID of exactly one row.")
     return int(found.argmax())
@@ -128,12 +104,10 @@ def summaries(labels: Sequence[pd.Index], columns: Sequence[Column], codes: froz
     hinted = _labelled(labels, rf"\b(?:{_SUMMARY_WORDS}|n|count|sd)\b|%")
     at_an_end = np.zeros_like(hinted)
     at_an_end[:_FIRST_ROWS] = at_an_end[-_LAST_ROWS:] = True
-    found = np.zeros_like(hinted)
-    if hinted.any():
-        found = labelled_as_summary(labels)
-        for given_name, extreme in ("max", max), ("min", min):
-            for row in np.flatnonzero(_labelled(labels, f"^{given_name}$")).tolist():
-                found[row] = at_an_end[row] and all(_is_extreme(column, row, extreme, codes) for column in columns)
+    found = labelled_as_summary(labels)
+    for given_name, extreme in ("max", max), ("min", min):  # also the names of persons
+        for row in np.flatnonzero(_labelled(labels, f"^{given_name}$")).tolist():
+            found[row] = at_an_end[row] and all(_is_extreme(column, row, extreme, codes) for column in columns)
     rows = np.flatnonzero(hinted | at_an_end)
     if len(found) - len(rows) >= 10:
         # One or two new values throughout may be a person's unnamed codes, unless the label hints otherwise.
@@ -143,11 +117,11 @@ def summaries(labels: Sequence[pd.Index], columns: Sequence[Column], codes: froz
 
 def without_id_or_answer(persons: pd.Index, columns: Sequence[Column]) -> np.ndarray:
     """Such as a rule of dashes under the header."""
-    found = _labelled([persons], "^-*$") if persons.nlevels == 1 else np.zeros(len(persons), bool)
+    rows = np.flatnonzero(np.all([_labelled([level], "^-*$") for level in _levels([persons])], axis=0))
     for column in columns:
-        found[found] = np.array([text in USUALLY_MISSING for text in column.tokens])[column.places[found]]
-        if not found.any():
-            break
+        rows = rows[np.array([text in USUALLY_MISSING for text in column.tokens])[column.places[rows]]]
+    found = np.zeros(len(persons), bool)
+    found[rows] = True
     return found
 
 
@@ -174,27 +148,18 @@ def _n_new_values(rows: np.ndarray, columns: Sequence[Column], codes: frozenset[
 def repeats(table: Table, persons: pd.Index, among: np.ndarray) -> tuple[np.ndarray, list[Finding]]:
     """The rows that repeat an earlier one with its ID. An ID that comes again with other cells is only named."""
     repeated = np.zeros(len(persons), bool)
-    findings: list[Finding] = []
-    if persons.is_unique:
-        return repeated, findings
-    has_id = persons != "" if persons.nlevels == 1 and persons.dtype.kind not in "iuf" else True
-    rows = np.flatnonzero(persons.duplicated(keep=False) & among & has_id)
-    compared = [name for name in table.names if name.casefold() not in ROW_COUNTERS]
-    places = [pd.factorize(persons[rows])[0], *(distinct_cells(table.cells[name].take(rows))[0] for name in compared)]
-    same = pd.DataFrame(dict(enumerate(places))).duplicated().to_numpy()
+    if not is_labelled(persons) or persons.is_unique:
+        return repeated, []
+    rows = np.flatnonzero(persons.duplicated(keep=False) & among & ~persons.to_flat_index().isin([""]))
+    same = repeated_rows(table.cells[without_row_counters(table.names)].take(rows), pd.factorize(persons[rows])[0])
     if str(persons.name).casefold() in ROW_COUNTERS and 2 * same.sum() < len(rows):
-        return repeated, findings  # row numbers start again in each of several joined tables
+        return repeated, []  # row numbers start again in each of several joined tables
     repeated[rows[same]] = True
-    if same.any():
-        names = listed(persons[repeated], 5)
-        message = f"Set aside {same.sum():,} row(s) that repeat an earlier row, ID and all: {names}."
-        findings.append(Finding("repeated", names, message))
     others = persons[rows[~same]]
-    if len(shared := others[others.duplicated()].unique()):
-        names = listed(shared, 5)
-        message = f"{len(shared):,} ID(s) stand on several rows that differ, and each row is kept as a person: {names}."
-        findings.append(Finding("repeated ID", names, message))
-    return repeated, findings
+    shared = others[others.duplicated()].unique()
+    set_aside = f"Set aside {same.sum():,} row(s) that repeat an earlier row, ID and all"
+    kept = f"{len(shared):,} ID(s) stand on several rows that differ, and each row is kept as a person"
+    return repeated, naming("repeated", persons[repeated], set_aside, 5) + naming("repeated ID", shared, kept, 5)
 
 
 def doubled(values: np.ndarray) -> list[Finding]:

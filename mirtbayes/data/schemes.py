@@ -25,13 +25,17 @@ class Instructions:
     """What the user has said about scoring. `row_key` is the key that a row of the data holds."""
 
     key: Any
-    row_key: dict[str, Any] | None
+    row_key: dict[str, Any]
     item_table: ItemTable
     ordered: Any
     reverse: Any
     cut: float | None
     codes: Codes
     chose_items: bool
+
+    def __post_init__(self) -> None:
+        if self.cut is not None and not self.cut > 0:
+            raise DataError("cut must be above 0: it is the least score that counts as right.")
 
 
 def make_scheme(

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from mirtbayes.data.file_options import FileOptions
 from mirtbayes.data.table import Codebook, Table
 from mirtbayes.data.tokens import EMPTY, label, token
 
@@ -19,28 +20,26 @@ _READERS: dict[str, tuple[str, dict[str, bool]]] = {
 SUFFIXES = tuple(_READERS)
 
 
-def read(path: Path) -> Table:
+def read_table(path: Path, options: FileOptions) -> Table:
     import pyreadstat
 
-    reader, options = _READERS[path.suffix.lower()]
-    cells, meta = getattr(pyreadstat, reader)(path, disable_datetime_conversion=True, **options)
+    reader, keywords = _READERS[path.suffix.lower()]
+    cells, meta = getattr(pyreadstat, reader)(path, disable_datetime_conversion=True, **keywords)
     codebooks = {}
     for name in cells:
         # Stata's and SAS's .a to .z arrive as bare letters.
         dotted = {letter: f".{letter}" for letter in meta.missing_user_values.get(name, [])}
-        if dotted:
-            cells[name] = cells[name].replace(dotted)
+        cells[name] = cells[name].replace(dotted)
         value_labels = meta.variable_value_labels.get(name, {})
         labels = {token(dotted.get(code, code)): token(text) for code, text in value_labels.items()}
         # All three programs show their system-missing value as a dot.
         codebooks[label(name)] = Codebook(
-            _declared_missing(cells[name], meta.missing_ranges.get(name)), {EMPTY: "."} | labels
+            _declared_missing(cells[name], meta.missing_ranges.get(name, [])), {EMPTY: "."} | labels
         )
     return Table.of(cells, codebooks=codebooks)
 
 
-def _declared_missing(cells: pd.Series, ranges: list[dict[str, Any]] | None) -> frozenset[str]:
-    if not ranges:
-        return frozenset()
-    values = cells.dropna().unique()
-    return frozenset(token(value) for value in values if any(span["lo"] <= value <= span["hi"] for span in ranges))
+def _declared_missing(cells: pd.Series, ranges: list[dict[str, Any]]) -> frozenset[str]:
+    return frozenset(
+        token(value) for span in ranges for value in cells.dropna().unique() if span["lo"] <= value <= span["hi"]
+    )

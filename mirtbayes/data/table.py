@@ -77,6 +77,12 @@ def holds(cells: pd.Series, text: str) -> np.ndarray:
     return np.array([label(cell) == text for cell in [*distinct, None]])[places]
 
 
+def repeated_rows(cells: pd.DataFrame, groups: np.ndarray) -> np.ndarray:
+    """Which rows have the same cells as an earlier row of their group."""
+    places = [groups, *(distinct_cells(column)[0] for _, column in cells.items())]
+    return pd.DataFrame(dict(enumerate(places))).duplicated().to_numpy()
+
+
 @dataclass(frozen=True)
 class Table:
     """
@@ -111,10 +117,13 @@ class Table:
     def noting(self, *findings: Finding) -> Self:
         return replace(self, findings=(*self.findings, *findings))
 
+    def codebook(self, name: str | None) -> Codebook:
+        return self.codebooks.get(name or "", Codebook())
+
     def column(self, name: str) -> Column:
         cells = self.cells[name]
         places, distinct = distinct_cells(cells)
-        tokens, codebook = [token(cell) for cell in distinct], self.codebooks.get(name, Codebook())
+        tokens, codebook = [token(cell) for cell in distinct], self.codebook(name)
         if getattr(cells.dtype, "ordered", False) and not any(is_number(text) or text in TRUTHS for text in tokens):
             # The levels of an ordered factor count from 1, as in R.
             codebook = Codebook(labels={str(level): text for level, text in enumerate(tokens, 1)})
