@@ -69,6 +69,12 @@ def test_encodings(encoding, tmp_path):
     same(mb.read_responses(tmp_path / "a.csv"))
 
 
+@pytest.mark.parametrize(("right", "wrong"), ["✓✗", "БВ"])
+def test_utf8_that_is_unlike_prose(right, wrong, tmp_path):
+    (tmp_path / "a.csv").write_text(csv(CLEAN.replace({1: right, 0: wrong})), encoding="utf-8")
+    same(mb.read_responses(tmp_path / "a.csv", key=right))
+
+
 @pytest.mark.parametrize(
     ("text", "options"),
     [
@@ -116,8 +122,11 @@ def test_tables_in_memory():
         ";".join(CLEAN) + "\nB;B;B;B;B;B\n",
         "BBBBBB\n",
         "key\n" + "B\n" * 6,
+        "key,item\n" + "".join(f"B,{name}\n" for name in CLEAN),
+        "Spring exam\nitem," + ",".join(CLEAN) + "\npoints,1,1,1,1,1,1\nkey,B,B,B,B,B,B\n",
+        "".join(f"{number}. B\n" for number in range(1, 7)),
     ],
-    ids=["down", "across", "string", "column"],
+    ids=["down", "across", "string", "column", "key first", "across, among other rows", "numbered"],
 )
 def test_key_files(text, tmp_path):
     (tmp_path / "key.csv").write_text(text, encoding="utf-8")

@@ -132,6 +132,8 @@ def test_the_scored_table_reads_back_and_holds_no_formula(tmp_path):
         ("TOTAL:", SCORES.sum()),
         ("Points Possible", SCORES.max()),
         ("Max", SCORES.max()),
+        ("Full marks", SCORES.max()),
+        ("Points available", SCORES.max()),
         ("% correct", SCORES.mean().map("{:.0%}".format)),
         ("N", SCORES.count()),
         ("Keskiarvo", SCORES.mean()),
@@ -151,7 +153,7 @@ def test_persons_named_like_summaries_are_persons():
     assert mb.read_responses(table).persons.equals(table.index)
 
 
-@pytest.mark.parametrize("name", ["KEY", "Answer Key", "answer_key", "**Correct answers**", "Lösung"])
+@pytest.mark.parametrize("name", ["KEY", "Answer Key", "answer_key", "**Correct answers**", "Lösung", "Key (Form A)"])
 def test_a_key_row_is_found_by_any_usual_label(name, tmp_path):
     table = pd.concat([LETTERS, pd.DataFrame("B", [name], LETTERS.columns)]).rename_axis("name")
     for options in {}, {"key": "B"}, {"key_row": name.upper()}:
@@ -169,6 +171,12 @@ def test_repeats(tmp_path):
     assert len(retaken.values) == 41 and "kept as a person: p3" in said(retaken)
     without_ids = mb.read_responses(pd.concat([SCORES, SCORES]))
     assert len(without_ids.values) == 80 and "repeat the first 40" in said(without_ids)
+
+
+@pytest.mark.parametrize("n_copies", [2, 3])
+def test_repeated_rows_do_not_hide_an_id_of_any_name(n_copies, tmp_path):
+    responses = read(pd.concat([NAMED.rename_axis("Matrikel")] * n_copies), tmp_path)
+    assert list(responses.persons) == list(NAMED.index)
 
 
 def test_a_blank_row_leaves_the_other_rows_their_numbers(tmp_path):

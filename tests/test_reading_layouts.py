@@ -56,7 +56,14 @@ def test_wide_codes_between_spaces_are_not_fixed_width(code, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "form", ["{0:04} {2}\n{0:04} {3}", "{0:04} {2}\n     {3}", "{0:03}1 {2}\n{0:03}2 {3}", "{1}\n{2}"]
+    "form",
+    [
+        "{0:04} {2}\n{0:04} {3}",
+        "{0:04} {2}\n     {3}",
+        "{0:03}1 {2}\n{0:03}2 {3}",
+        "{0:03}A {2}\n{0:03}B {3}",
+        "{1}\n{2}",
+    ],
 )
 def test_two_records_a_person_are_refused(form, tmp_path):
     with pytest.raises(mb.DataError, match="two lines for each person"):

@@ -52,6 +52,9 @@ def test_options_that_look_like_missing_values():
     assert scores({"q": ["A", "B", "None"]}, key="A") == [[1, 0, -1]]
     assert scores({"q": ["+", "-", ""]}, key="+") == [[1, 0, -1]]
     assert scores({"q": ["+", "-", ""], "r": ["+", "-", "-"]}, key="-+") == [[0, 1, -1], [1, 0, 0]]
+    assert scores({"q": ["x", "-", "NA"], "r": ["-", "x", ""]}, key="x") == [[1, 0, -1], [0, 1, -1]]
+    assert scores({"q": ["All", "N/A", ""]}, key="All") == [[1, 0, -1]]
+    assert scores({"q": ["All", "N/A", "Some"]}, key="All") == [[1, -1, 0]]
     assert scores({"q": ["Left", "Right", "left"]}, key="Left") == [[1, 0, 1]]
 
 

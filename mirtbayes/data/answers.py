@@ -73,6 +73,7 @@ class Answers:
 def sort_out(columns: Mapping[str, Column], key: Key, codes: Codes) -> dict[str, Answers]:
     """The user's word goes first, then the file's, then custom."""
     keyed_options = frozenset().union(*key.values())
+    sole_wrong = _sole_wrong_option(columns, key, codes)
     sorted_out = {}
     for name, column in columns.items():
         omit, missing = column.codebook.codes_named(codes.omit), column.codebook.codes_named(codes.missing)
@@ -80,6 +81,7 @@ def sort_out(columns: Mapping[str, Column], key: Key, codes: Codes) -> dict[str,
         worded = name in key and _has_word_options(column, key[name], omit | missing)
         if name in key:
             gaps -= _options_that_look_missing(keyed_options, is_lettered=not worded and min(key[name]).isalpha())
+            gaps -= sole_wrong
         gaps |= column.codebook.missing
         not_answers = omit | missing | (gaps - key.get(name, frozenset()))
         truths = {} if name in key else TRUTHS
@@ -88,6 +90,13 @@ def sort_out(columns: Mapping[str, Column], key: Key, codes: Codes) -> dict[str,
         omitted = [text in omit and text not in codes.missing for text in column.tokens]
         sorted_out[name] = Answers(column, texts, omitted, worded)
     return sorted_out
+
+
+def _sole_wrong_option(columns: Mapping[str, Column], key: Key, codes: Codes) -> set[str]:
+    """If every answer is either right or one word or sign, that one is no missing value, whatever it looks like."""
+    others = {text for item, right in key.items() for text in columns[item].tally.keys() - right}
+    others -= codes.missing | codes.omit | {EMPTY, "NA"}
+    return others if len(others) == 1 else set()
 
 
 def _is_word(text: str) -> bool:

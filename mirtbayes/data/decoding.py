@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import math
 import zipfile
 from collections.abc import Callable
 from functools import partial
@@ -55,7 +56,9 @@ def _unpacked(path: Path) -> bytes:
 
 
 def _recognised(contents: bytes, path: Path) -> str:
-    match = charset_normalizer.from_bytes(contents, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    matches = charset_normalizer.from_bytes(contents, cp_isolation=_ENCODINGS, threshold=math.inf)
+    # They are ranked by how like prose they look, which a table of ticks never does. Valid UTF-8 is no accident.
+    match = max(matches, key=lambda match: match.encoding == "utf_8", default=None)
     if match is None:
         raise DataError(f"{path.name} is not text in a usual encoding. Name it with encoding= (--encoding).")
     return match.encoding

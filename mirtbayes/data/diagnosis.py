@@ -14,7 +14,7 @@ from mirtbayes.data.limits import MAX_CATEGORIES
 from mirtbayes.data.scales import likely_covariates, off_scale
 from mirtbayes.data.scoring import Scheme, is_right
 from mirtbayes.data.table import Column
-from mirtbayes.data.tokens import TRUTHS, is_number
+from mirtbayes.data.tokens import TRUTHS, USUALLY_MISSING, is_number
 
 _USUAL_CODE = re.compile(r"[789]|9+[6-9]|-1|-9+")
 _DROP = "drop= (--drop)"
@@ -103,7 +103,8 @@ def _keyed_faults(answers: Mapping[str, Answers], key: Key) -> Faults:
     """Items keyed by one character offer a run of letters or digits. The others offer any word, or any number."""
     keys = frozenset().union(*key.values())
     has_typed_answers = any(len(text) > 1 for text in keys)
-    offered = {"NONE", *_lettered_options(keys, sum((answers[item].tally for item in key), Counter()))}
+    offered = _lettered_options(keys, sum((answers[item].tally for item in key), Counter()))
+    offered |= USUALLY_MISSING - {"Na"}  # any that is still among the answers has been found to be an option
     faults: Faults = {}
     for item, right in key.items():
         given = set(answers[item].tally)
@@ -172,8 +173,7 @@ def refuse_a_matrix(columns: Sequence[Column]) -> None:
     pairs = np.fmax(matrix, matrix.T)[np.triu_indices(size, 1)]
     is_symmetric = not (abs(matrix - matrix.T) > 0.011).any()
     if is_symmetric and not np.isnan(pairs).any() and 2 * (pairs % 0.5 != 0).sum() > len(pairs):
-        kind = "correlation" if np.nanmax(abs(matrix)) <= 1 else "covariance"
         raise DataError(
-            f"This is a {kind} matrix. The models are fitted to the answers themselves, so give a table with a row "
-            "for each person and a column for each item."
+            "This is a covariance or correlation matrix. The models are fitted to the answers themselves, so give a "
+            "table with a row for each person and a column for each item."
         )

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from mirtbayes.data.answers import Answers, Key
-from mirtbayes.data.errors import listed
+from mirtbayes.data.notes import naming
 from mirtbayes.data.responses import MISSING, Finding
 from mirtbayes.data.scoring import is_right
 
@@ -19,9 +19,7 @@ def keys_nobody_chose(answers: Mapping[str, Answers], key: Key) -> list[Finding]
         for option in sorted(right)
         if answers[item].tally and not any(is_right(text, frozenset([option])) for text in answers[item].tally)
     ]
-    if not unchosen:
-        return []
-    return [Finding("code", listed(unchosen), f"The key names options that no cell holds: {listed(unchosen, 20)}.")]
+    return naming("code", unchosen, "The key names options that no cell holds", 20)
 
 
 def likely_miskeyed(answers: Mapping[str, Answers], key: Key, values: np.ndarray) -> list[Finding]:
@@ -30,9 +28,9 @@ def likely_miskeyed(answers: Mapping[str, Answers], key: Key, values: np.ndarray
     values = np.ascontiguousarray(values[:, sample])
     total, n_seen = sum(map(_share_of_credit, values)), (values != MISSING).sum(axis=0)
     findings = []
-    for (item, found), row in zip(answers.items(), values):
-        if item not in key:
-            continue
+    row_of = dict(zip(answers, values))
+    for item in key:
+        found, row = answers[item], row_of[item]
         answered = (row != MISSING) & (n_seen > 1)
         rest = (total - _share_of_credit(row))[answered] / (n_seen[answered] - 1)
         if len(rest) < 30 or rest.std() == 0:

@@ -81,7 +81,8 @@ def read(lines: list[str], options: FileOptions) -> Table:
     lines = [line for line in lines if line.strip()]
     if not lines:
         raise DataError("The table is empty. It needs a row for each person and a column for each item.")
-    check_size(len(lines), max(len(line) - line.count(" ") for line in lines) - _LONGEST_ID)
+    if options.uses_everything:
+        check_size(len(lines), max(len(line) - line.count(" ") for line in lines) - _LONGEST_ID)
     lines = _lined_up(lines, options.encoding or "utf-8")
     ids, answers = _cut(lines, _id_widths(lines) if options.id_width is None else repeat(options.id_width))
     _require_one_line_each(ids)
@@ -172,10 +173,10 @@ def _several_lines_each(period: int) -> DataError:
 
 
 def _require_one_line_each(ids: list[str]) -> None:
-    """A person's later lines would repeat the ID, leave it blank, or end it in the number of the card."""
+    """A person's later lines would repeat the ID, leave it blank, or end it in the card's number or letter."""
     for period in _periods(len(ids)):
         if all(
-            first and ids[person * period + card] in (first, "", f"{first.removesuffix('1')}{card + 1}")
+            first and ids[person * period + card] in (first, "", first[:-1] + ids[card][-1:])
             for person, first in enumerate(ids[::period])
             for card in range(1, period)
         ):

@@ -9,9 +9,9 @@ import pandas as pd
 
 from mirtbayes.data.columns import by_any_case
 from mirtbayes.data.errors import DataError, listed
-from mirtbayes.data.keys import KEY_HEADING
+from mirtbayes.data.item_rows import KEY_HEADING, read_item_rows
+from mirtbayes.data.notes import naming
 from mirtbayes.data.responses import Finding
-from mirtbayes.data.sources import existing_file, is_path, rows_of
 from mirtbayes.data.tokens import USUALLY_MISSING, token
 
 # Headings in lower case, with letters alone. Where a table has several for one fact, the earlier pattern wins.
@@ -43,23 +43,10 @@ def rows_by_item(source: Any, items: Sequence[str], option: str) -> pd.DataFrame
 
     A table without names must have a row for each item, in order.
     """
-    if is_path(source) and not existing_file(source):
-        raise DataError(f"There is no file {str(source)!r} for {option}.")
-    rows = rows_of(existing_file(source) or pd.DataFrame(source), "item")
-    width = max(map(len, rows), default=0)
-    rows = [row + [""] * (width - len(row)) for row in rows]
-    while width > 1 and rows and sum(map(bool, rows[0])) == 1 and rows[0][0].casefold() not in by_any_case(items):
-        del rows[0]  # a title
-    if not rows:
-        raise DataError(f"The table for {option} is empty. It needs a row for each item.")
-    known = by_any_case(items)
-    if sum(cell.casefold() in known for cell in rows[0]) > max(2, width / 2):  # the items run along the top
-        rows = [list(column) for column in zip(*rows)]
-    cells = pd.DataFrame(rows)
-    n_named = [len(known.keys() & set(map(str.casefold, cells[place]))) for place in cells]
-    if max(n_named) == 0:
+    cells, place = read_item_rows(source, items, option, sheet_word="item")
+    if place is None:
         return _in_order(cells, items, option)
-    place = n_named.index(max(n_named))
+    known = by_any_case(items)
     names = [known.get(text) or known.get(text.casefold(), text) for text in cells[place]]
     cells = cells.drop(columns=place).set_axis(names)
     if names[0] not in items:
@@ -125,32 +112,22 @@ def read_item_table(source: Any, columns: Sequence[str]) -> ItemTable:
     facts = {
         fact: {item: text for item, text in column.items() if not says_nothing(text)} for fact, column in given.items()
     }
-    described = {fact: texts for fact, texts in facts.items() if fact in ("testlet", "subscale", "format")}
-    findings: list[Finding] = []
-    if "format" in described:
-        described["format"], findings = _formats(facts["format"])
-    keys = {item: text for item, text in given.get("key", {}).items() if text}
+    formats = {item: name for item, text in facts.get("format", {}).items() if (name := _format_named(text))}
+    unknown = sorted({text for item, text in facts.get("format", {}).items() if item not in formats})
+    described = facts | {"format": formats}
+    message = "Neither multiple choice (MC) nor constructed response (CR), so left without a format"
     return ItemTable(
         items=tuple(cells.index),
-        keys=keys,
+        keys={item: text for item, text in given.get("key", {}).items() if text},
         options={item: _n_options(item, text) for item, text in facts.get("options", {}).items()},
         points={item: _number(item, "points", text) for item, text in facts.get("points", {}).items()},
-        described=described,
-        findings=tuple(findings),
+        described={fact: described[fact] for fact in ("testlet", "subscale", "format") if fact in given},
+        findings=tuple(naming("item table", unknown, message)),
     )
 
 
-def _formats(typed: dict[str, str]) -> tuple[dict[str, str], list[Finding]]:
-    formats = {
-        item: name
-        for item, text in typed.items()
-        for name, pattern in _FORMATS.items()
-        if re.fullmatch(pattern, _letters(text))
-    }
-    if unknown := listed(sorted({text for item, text in typed.items() if item not in formats})):
-        message = f"Neither multiple choice (MC) nor constructed response (CR), so left without a format: {unknown}."
-        return formats, [Finding("item table", unknown, message)]
-    return formats, []
+def _format_named(text: str) -> str | None:
+    return next((name for name, pattern in _FORMATS.items() if re.fullmatch(pattern, _letters(text))), None)
 
 
 def _n_options(item: str, text: str) -> int:

@@ -8,14 +8,13 @@ import pandas as pd
 
 from mirtbayes.data.columns import by_any_case
 from mirtbayes.data.errors import DataError, listed
-from mirtbayes.data.sources import existing_file, is_path, rows_of
+from mirtbayes.data.item_rows import KEY_HEADING, read_item_rows
+from mirtbayes.data.sources import existing_file, is_path
 from mirtbayes.data.table import Column
 from mirtbayes.data.tokens import as_list, is_collection, label, token
 
-KEY_HEADING = re.compile(
-    r"(answer|scoring|item)?[ _.]?keys?|answers?|solution|(correct|right)[ _.]?(answer|option|response)?s?", re.I
-)
 _OR = re.compile(r"\s*[|/,;&+]\s*|\s+OR\s+|\s+")
+_FILE_NAME = re.compile(r"[/\\]\w\w|\.[A-Za-z]{2,}$")
 _LETTERED_LABEL = re.compile(r"(?:OPTION |\()?([A-Z])(?:$|\s*[).:*])")
 
 
@@ -27,16 +26,12 @@ def resolve_key(
     A key without names goes with the first of `lineups` that is as long. A string that is itself among the
     `answers`, such as "Some", is every item's key.
     """
-    if isinstance(key, pd.DataFrame):
-        key = _from_rows(rows_of(key, "key"), columns)
-    elif path := existing_file(key):
-        key = _from_rows(rows_of(path, "key"), columns)
-    elif is_path(key):
-        if not isinstance(key, str) or re.search(r"[/\\]\w\w|\.[A-Za-z]{2,}$", key):
-            raise DataError(f"There is no key file {str(key)!r}.")
-        key = [key] if token(key) in answers and len(key) > 1 else _from_string(key)
-    if isinstance(key, pd.Series):
-        key = key.tolist() if isinstance(key.index, pd.RangeIndex) else key.to_dict()
+    if isinstance(key, str) and not existing_file(key) and not _FILE_NAME.search(key):
+        key = [key] if token(key) in answers else _from_string(key)
+    elif is_path(key) or isinstance(key, pd.DataFrame):
+        key = _from_table(key, columns)
+    elif isinstance(key, pd.Series) and not isinstance(key.index, pd.RangeIndex):
+        key = key.to_dict()
 
     if isinstance(key, Mapping):
         known = by_any_case(columns)
@@ -95,42 +90,43 @@ def _is_heading(cell: str) -> bool:
     return bool(KEY_HEADING.fullmatch(cell))
 
 
-def _from_rows(rows: list[list[str]], columns: Sequence[str]) -> dict[str, Any] | list[str]:
-    """Names down the side or along the top, or options alone in the items' order."""
+def _from_table(source: Any, columns: Sequence[str]) -> dict[str, Any] | list[str]:
+    """Options beside the items' names, or alone in the items' order."""
+    cells, name_place = read_item_rows(source, columns, "the key", sheet_word="key")
+    rows = cells.to_numpy().tolist()
+    if name_place is None or cells.shape[1] == 1:  # options alone may be spelled as items' names are
+        return _without_names([[cell for cell in row if cell] for row in rows], columns)
     names = {name.casefold() for name in columns}
-    for across, options in zip(rows, rows[1:]):
-        if sum(cell.casefold() in names for cell in across) > max(1, len(across) / 2):
-            pairs = [(name, option) for name, option in zip(across, options) if not _is_heading(option)]
-            return {name: option for name, option in pairs if name and name.upper() != "ITEM"}
-    filled = [[cell for cell in row if cell] for row in rows]
-    named = [index for index, row in enumerate(filled) if row[0].casefold() in names and row[0].upper() != "ITEM"]
-    if 2 * len(named) >= len(rows) - 1 > 0 and max(map(len, filled)) > 1:
-        return _from_lines(rows[named[0] - 1] if named[0] else [], rows[named[0] :])
-    filled = [row for row in filled if not _is_heading(row[-1]) and row[-1] != "x"]  # x is R's name for a vector
-    if len(filled) == 1:
-        cells = [cell for cell in filled[0] if not _is_heading(cell)]
-        return cells if max(map(len, cells)) <= 3 and len(cells) > 1 else _from_string(" ".join(cells))
-    if filled and all(row[:-1] in ([], [str(number)]) for number, row in enumerate(filled, 1)):
-        return [row[-1] for row in filled]
-    raise DataError(
-        f"The key's names match none of the columns ({listed(columns, 4)}). Write a line of 'item,key' for each item."
-    )
-
-
-def _from_lines(heading: list[str], rows: list[list[str]]) -> dict[str, Any]:
-    """A line for each item, with its name first."""
-    name_place = next(place for place, cell in enumerate(rows[0]) if cell)
-    headed = [place for place, cell in enumerate(heading) if place > name_place and _is_heading(cell.rstrip("123"))]
-    places = headed or [name_place + 1]
+    first = next(number for number, row in enumerate(rows) if row[name_place].casefold() in names)
+    heading = rows[first - 1] if first else []
+    places = _places_of_options(heading, name_place, rows[first:])
     key: dict[str, Any] = {}
-    for row in rows:
-        options = [row[place] for place in places if place < len(row)]
-        # A second right letter may stand in the next cell, under no heading.
-        options += [cell for cell in row[max(len(heading), places[-1] + 1) :] if len(cell) == 1 and cell.isalpha()]
-        entry = "|".join(filter(None, options))
+    for row in rows[first:]:
+        entry = "|".join(filter(None, (row[place] for place in places)))
         if key.setdefault(row[name_place], entry) != entry:
             raise DataError(
                 f"The key gives {row[name_place]} two different answers. Keep one line for each item, and write "
                 "C|D where both are right."
             )
-    return key
+    return {name: entry for name, entry in key.items() if name}
+
+
+def _places_of_options(heading: list[str], name_place: int, rows: list[list[str]]) -> list[int]:
+    """The columns headed as keys, or else the one after the names; and any of second letters under no heading."""
+    headed = [place for place, cell in enumerate(heading) if place != name_place and _is_heading(cell.rstrip("123"))]
+    places = headed or [(name_place + 1) % len(rows[0])]
+    unheaded = [place for place in range(places[-1] + 1, len(rows[0])) if not any(heading[place : place + 1])]
+    return places + [place for place in unheaded if all(re.fullmatch(r"[^\W\d]?", row[place]) for row in rows)]
+
+
+def _without_names(rows: list[list[str]], columns: Sequence[str]) -> list[str]:
+    """In one row, or in a column that may be numbered."""
+    rows = [row for row in rows if row and not _is_heading(row[-1]) and row[-1] != "x"]  # x is R's name for a vector
+    if len(rows) == 1:
+        cells = [cell for cell in rows[0] if not _is_heading(cell)]
+        return cells if max(map(len, cells)) <= 3 and len(cells) > 1 else _from_string(" ".join(cells))
+    if rows and all(row[:-1] in ([], [f"{number}"], [f"{number}."]) for number, row in enumerate(rows, 1)):
+        return [row[-1] for row in rows]
+    raise DataError(
+        f"The key's names match none of the columns ({listed(columns, 4)}). Write a line of 'item,key' for each item."
+    )

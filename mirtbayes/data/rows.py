@@ -28,15 +28,19 @@ def _made_of(words: str, fillers: str) -> str:
 
 
 _KEY_LABEL = _made_of(
-    "keys?|answers?|correct|solutions?|master|lösung|lösungen|musterlösung|schlüssel|clave|corrigé|gabarito|ключ",
-    "the|row|scoring|sheet|test|exam|item|responses?|options?|model|official|right|teacher|instructor",
+    "keys?|answers?|correct|solutions?|master|antworten|lösung|lösungen|musterlösung|schlüssel"
+    "|clave|corrigé|gabarito|ключ",
+    "the|row|scoring|sheet|test|exam|item|responses?|options?|model|official|right|teacher|instructor"
+    r"|(?:form|version|v)[ _]?\w|0+",
 )
 _SUMMARY_WORDS = (
     "totals?|subtotal|sum|averages?|avg|means?|median|max|maximum|maxima|min|minimum|possible|out of|stdev|std"
     "|deviation|variance|difficulty|facility|p.?value|percent|percentage|%|summe|gesamt|mittelwert|moyenne|promedio"
+    "|mode|highest|lowest|full marks|points|weights?"
 )
 _SUMMARY_LABEL = _made_of(
-    _SUMMARY_WORDS, "class|overall|grand|item|column|group|scores?|points?|pts|marks?|correct|of|the|all|standard|dev"
+    _SUMMARY_WORDS,
+    "class|overall|grand|item|column|group|scores?|point|pts|marks?|available|correct|of|the|all|standard|dev",
 )
 _FIRST_ROWS, _LAST_ROWS = 3, 8  # where a row is looked at even if its label says nothing
 
@@ -48,7 +52,8 @@ def chosen_by(table: Table, where: Any) -> tuple[Table, list[str]]:
     used = []
     for given_name, wanted in where.items():
         index = table.cells.index
-        levels = {name: index.get_level_values(name) for name in {*index.names} - {None, *table.names}}
+        names = [name for name in index.names if isinstance(name, str) and name not in table.names]
+        levels = {name: index.get_level_values(name) for name in names}
         searched = replace(table, cells=table.cells.assign(**levels))
         used.append(select(searched.names, given_name, "where")[0])
         table = table.keep(np.any([_rows_with(searched, used[-1], value) for value in as_list(wanted) or [None]], 0))

@@ -127,9 +127,9 @@ def find_scales(tallies: Mapping[str, Tally], stated: Mapping[str, Span], revers
     spans = _full_spans(_spans(tallies))
     step = _step(sorted(set().union(*tallies.values())))
     scales: dict[str, Scale] = dict.fromkeys(tallies, RIGHT_OR_WRONG)
-    for item, (low, high) in (spans | dict(stated)).items():
-        if item not in tallies:
-            continue
+    spans |= stated
+    for item in tallies.keys() & spans.keys():
+        low, high = spans[item]
         if low == 0 and item not in reverse and item not in stated:
             high = max(1, *tallies[item])  # partial-credit items differ in their points
         whole_steps = {low + step * number for number in range(int((high - low) / step) + 1)}

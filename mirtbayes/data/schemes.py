@@ -11,6 +11,7 @@ from mirtbayes.data.errors import DataError, listed
 from mirtbayes.data.item_table import ItemTable
 from mirtbayes.data.keys import is_blank, resolve_key, right_options
 from mirtbayes.data.limits import MAX_CATEGORIES
+from mirtbayes.data.notes import naming
 from mirtbayes.data.responses import Finding
 from mirtbayes.data.scales import Span, named_like_a_covariate
 from mirtbayes.data.scoring import Scheme
@@ -55,24 +56,16 @@ def make_scheme(
     unkeyed = [item for item in columns if item not in key]
     two_digit = with_two_digit_codes_scored({item: answers[item] for item in unkeyed if item not in stated})
     answers |= two_digit
-    findings = []
-    if two_digit:
-        message = f"Scored from two-digit codes (10-19 is 1, 20-29 is 2, 30-39 is 3, 70-79 is 0): {listed(two_digit)}."
-        findings.append(Finding("scoring", listed(two_digit), message))
+    findings = naming(
+        "scoring", two_digit, "Scored from two-digit codes (10-19 is 1, 20-29 is 2, 30-39 is 3, 70-79 is 0)"
+    )
 
     known_items = {*named_ordered, *two_digit, *told.item_table.items}
     if key and told.ordered is not True and told.cut is None:
         left_out = [item for item in unkeyed if item not in known_items]
-        if told.key is not None and (blank := [item for item in left_out if item in entries]):
-            raise DataError(
-                f"The key is empty for {listed(blank)}. Fill it in, name scored items with ordered= (--ordered), or "
-                "leave them out with drop= (--drop)."
-            )
-        if left_out:
-            findings.append(
-                Finding("column", listed(left_out), f"Not in the key, so left out: {listed(left_out, 20)}.")
-            )
-            answers = {item: found for item, found in answers.items() if item not in left_out}
+        _require_no_blanks([item for item in left_out if item in entries])
+        findings += naming("column", left_out, "Not in the key, so left out", 20)
+        answers = {item: found for item, found in answers.items() if item not in left_out}
 
     points = {item: most for item, most in told.item_table.points.items() if item in unkeyed and most > 1}
     ordered = set(unkeyed) if told.ordered is True else named_ordered & set(unkeyed)
@@ -87,11 +80,17 @@ def make_scheme(
         vouched_for=frozenset(columns if told.chose_items else known_items),
     )
     # A covariate coded 0 and 1 can't be told from an item by its cells.
-    for item in answers:
-        if item in unkeyed and item not in scheme.vouched_for and named_like_a_covariate(item):
-            message = f"Named like a covariate, so perhaps not an item (leave it out with --drop): {item}."
-            findings.append(Finding("column", item, message))
+    doubtful = filter(named_like_a_covariate, sorted(answers.keys() - key.keys() - scheme.vouched_for))
+    findings += naming("column", doubtful, "Named like a covariate, so perhaps not an item (leave it out with --drop)")
     return scheme, answers, findings
+
+
+def _require_no_blanks(blank: list[str]) -> None:
+    if blank:
+        raise DataError(
+            f"The key is empty for {listed(blank)}. Fill it in, name scored items with ordered= (--ordered), or "
+            "leave them out with drop= (--drop)."
+        )
 
 
 def _ordered_columns(ordered: Any, names: Sequence[str]) -> tuple[set[str], dict[str, Span]]:
@@ -152,11 +151,8 @@ def _key_entries(
 
 
 def _is_placeholder(entry: Any, column: Column) -> bool:
-    """Nothing, or a dash or NA that stands for nothing, as opposed to one that is an option."""
-    if is_blank(entry):
-        return True
+    """Nothing, or a dash or NA that stands for nothing, as opposed to one that is among the column's options."""
     text = token(entry)
-    if text not in USUALLY_MISSING or text in ("NONE", "Na"):
-        return False
-    holds_scores = all(is_number(cell) or cell in USUALLY_MISSING for cell in column.tally)
-    return holds_scores or text not in column.tally
+    has_options = not all(is_number(cell) or cell in USUALLY_MISSING for cell in column.tally)
+    is_option = text in ("NONE", "Na") or (has_options and text in column.tally)
+    return is_blank(entry) or (text in USUALLY_MISSING and not is_option)

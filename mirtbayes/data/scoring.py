@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from mirtbayes.data.answers import Answers, Key
-from mirtbayes.data.errors import DataError, listed
+from mirtbayes.data.errors import DataError
+from mirtbayes.data.notes import naming
 from mirtbayes.data.responses import MISSING, RIGHT_OR_WRONG, Finding, Scale
 from mirtbayes.data.scales import Span, find_scales, turned_round
 from mirtbayes.data.tokens import TRUTHS
@@ -77,7 +78,5 @@ def _cuts(scales: Mapping[str, Scale], cut: float | None) -> tuple[dict[str, flo
     if ratings and len(ratings) == len(scales) and cut > (highest := max(scale[-1] for scale in ratings)):
         raise DataError(f"cut is {cut:g}, but the highest rating is {highest:g}, so nobody would reach it.")
     cuts = {item: min(cut, max(1, scale[-1])) if scale[0] == 0 else cut for item, scale in scales.items()}
-    if lowered := listed(item for item, own in cuts.items() if 1 < own < cut):
-        message = f"Nobody has {cut:g} points on these, so each counts as right at its highest score: {lowered}."
-        return cuts, [Finding("cut", lowered, message)]
-    return cuts, []
+    lowered = [item for item, own in cuts.items() if 1 < own < cut]
+    return cuts, naming("cut", lowered, f"Nobody has {cut:g} points on these, so each is right at its highest score")

@@ -26,8 +26,7 @@ def read_weights(table: Table, column: str | None, given: Any, n_rows_read: int)
         raise DataError(f"There are {len(cells)} weights for {len(table.rows)} rows.")
     numbers = cells if cells.dtype.kind in "iuf" else _as_numbers(cells, name)
     weights = numbers.to_numpy(float, copy=True, na_value=np.nan)
-    if column and column in table.codebooks:
-        weights[np.isin(weights, pd.to_numeric(list(table.codebooks[column].missing), errors="coerce"))] = np.nan
+    weights[np.isin(weights, pd.to_numeric(list(table.codebook(column).missing), errors="coerce"))] = np.nan
     if (bad := ~(np.isfinite(weights) & (weights >= 0))).any() or not weights.any():
         raise DataError(
             f"{name} holds {label(cells.iloc[bad.argmax()])!r} on data row {table.rows[bad.argmax()]}. "
