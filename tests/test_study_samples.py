@@ -151,7 +151,7 @@ def test_the_margin_follows_spearman_and_brown():
         ([10] * 4, 0.5, 4),
         ([10] * 8, 0.9, 1),
         ([40, 10], 0.6, 2),  # the large part has no added value, and is exempt
-        ([14, 10], 0.7, 1),  # here it is not exempt, though the small part has added value
+        ([23, 20], 0.73, 1),  # here it is not exempt, though the small part has added value
         ([8, 8, 14], [[1, 0.95, 0.5], [0.95, 1, 0.5], [0.5, 0.5, 1]], 2),
         ([2, 2], 0.3, 2),
     ],

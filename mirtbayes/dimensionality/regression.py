@@ -78,12 +78,13 @@ def wide_terms(features: Mapping[str, Any]) -> dict[str, Any]:
     """The regressors of the wide calibration's corrections."""
     plain = terms(features)
     size = np.minimum(features["persons"], MOST_PERSONS) * (1 - features["missing_share"])
-    # Many categories show the curves' shape, and a spare dimension gains from any misfit in it.
-    ordered_misfit = (1 - 2 / features["mean_categories"]) * np.sqrt(size / MOST_PERSONS)
+    ordered = 1 - 2 / features["mean_categories"]
     return {
         "one": plain["one"],
         "spread": plain["spread"],
-        "ordered_misfit": ordered_misfit,
+        # Many categories show the curves' shape, and a spare dimension gains from any misfit in it.
+        "ordered_misfit": ordered * np.sqrt(size / MOST_PERSONS),
+        "ordered*steep*short": ordered * plain["steep*short"],
         "leverage": features["weight_leverage"],
         "leverage^2": features["weight_leverage"] ** 2,
         "leverage^2*short": features["weight_leverage"] ** 2 * plain["short"],

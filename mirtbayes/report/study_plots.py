@@ -64,7 +64,7 @@ def _share_right(axes: Any, table: pd.DataFrame) -> None:
         table.index + 1, table["right"], table.get("right_se"), fmt="o", ms=4, color=ACCENT, label="mirtbayes, ± 1 SE"
     )
     axes.set(xlabel="Cell", ylabel="Share with the right dimensionality", ylim=(-0.04, 1.04))
-    axes.legend(frameon=False, fontsize=9, loc="lower right")
+    axes.legend(frameon=False, fontsize=9, loc="best")
 
 
 def _reliability_lost(axes: Any, table: pd.DataFrame) -> None:

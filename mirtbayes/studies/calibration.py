@@ -30,6 +30,7 @@ _WIDE_LOCATION_TERMS = (
     "one",
     "spread",
     "ordered_misfit",
+    "ordered*steep*short",
     "leverage^2",
     "leverage^2*short",
     "crowding^2",

@@ -87,11 +87,11 @@ def ordered() -> list[Cell]:
         {"link": "probit", "slope": 0.9},
         {"link": "logit", "slope": 1.3, "binary_share": 0.5},
         {"link": "probit", "slope": 1.3},
-        {"link": "logit", "slope": 0.8, "form": "partial_credit", "family": "partial_credit"},
+        {"link": "logit", "slope": 1.1, "form": "partial_credit", "family": "partial_credit"},
         {"link": "probit", "slope": 0.9, "binary_share": 0.5},
     ]
     # Persons, items to a dimension and correlation. In the last, the dimensions are hard to tell apart.
-    sizes = [(2000, 10, ".5"), (1000, 8, ".6"), (600, 7, ".75")]
+    sizes = [(2000, 10, ".5"), (1000, 8, ".7"), (600, 7, ".75")]
     cells = []
     for n_dims, (place, kind) in product((1, 2, 3, 4), enumerate(kinds)):
         n_persons, n_items, correlation = sizes[(place + n_dims) % 3]
@@ -122,8 +122,8 @@ CROSSED: dict[str, Callable[[], list[Cell]]] = {
 SPACE_FILLING: dict[str, Callable[[], list[Cell]]] = {
     "calibration": lambda: null_designs.right_or_wrong(4000, 1, "null", (5, 200), (200, 20_000)),
     "validation": lambda: null_designs.right_or_wrong(1000, 2, "null", (5, 200), (200, 20_000)),
-    "wide_calibration": lambda: null_designs.wide(1400, 5),
-    "wide_validation": lambda: null_designs.wide(600, 6),
+    "wide_calibration": lambda: null_designs.wide(1400, 5) + null_designs.wide(600, 6),
+    "wide_validation": lambda: null_designs.wide(500, 7),
     "agreement": lambda: null_designs.right_or_wrong(100, 3, "agreement", (8, 30), (200, 1000)),
     "large": null_designs.large,
     "large_verdicts": lambda: [replace(cell, task="assess") for cell in null_designs.large()],

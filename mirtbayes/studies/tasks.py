@@ -37,7 +37,8 @@ def perform(cell: Cell, rng: np.random.Generator) -> dict[str, Any]:
     if cell.task == "null":
         return _null_gain(_specified(cell, sample, sample.responses), cell.true_dims)
     spec = _specified(cell, sample, without_blank_sheets(sample.responses))
-    settings = Settings(alpha=cell.alpha, seed=int(rng.integers(2**31)), check=False)
+    seed = int(rng.integers(2**31))
+    settings = Settings(alpha=cell.alpha, seed=seed, check=False, find_testlets=cell.model_testlets != "none")
     automatic = cell.model_guessing == "auto"
     if cell.task == "agreement":
         by_regression = assess(spec, automatic, replace(settings, bound="regression"))
