@@ -136,7 +136,7 @@ def test_fit_finds_the_mode_of_the_pymc_model():
     fit, model = mb.fit(table, 2, guessing=0.2), mb.build_model(table, 2, guessing=0.2)
     assert type(model) is pm.Model
     point = {"slopes": fit.slopes.to_numpy(), "intercepts": fit.intercepts.to_numpy()}
-    assert model.compile_logp(model.potentials)(point) == pytest.approx(fit.loglik, abs=0.02)
+    assert model.compile_logp(model.observed_RVs)(point) == pytest.approx(fit.loglik, abs=0.02)
     assert np.abs(model.compile_dlogp()(point)).max() < 0.2
 
 

@@ -123,14 +123,14 @@ def build_model(
     Returns
     -------
     pymc.Model
-        Its likelihood is the potential ``marginal_loglik``. Its initial values are a rough mode, since slopes of
-        zero are a saddle point.
+        Its observed variable is ``responses`` [person, item], with one log-likelihood for each person and the
+        abilities integrated out. It starts from a rough mode, since slopes of zero are a saddle point.
     """
-    from mirtbayes.inference.model import graph
+    from mirtbayes.inference.model import observed
 
     ladder, n_dims = _ladder(as_responses(data, weights), n_dims, guessing, family, priors, testlets)
     search = ladder.search(n_dims)
-    return graph.build(search.objective.likelihood, search.rough, search.rough_curves)
+    return observed.build(search.objective.likelihood, search.rough, search.rough_curves)
 
 
 def _ladder(

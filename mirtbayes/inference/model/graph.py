@@ -1,6 +1,6 @@
 """The PyMC model: the one place where priors and families become a density."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,18 +9,13 @@ import pytensor
 import pytensor.tensor as pt
 from pymc.distributions.shape_utils import change_dist_size
 from pymc.logprob.transforms import Transform
-from pymc.util import UNSET
 
 from mirtbayes.data.errors import DataError, listed
 from mirtbayes.families.base import Compensatory, Parameter
 from mirtbayes.families.builtin import SLOPE_SD, normal
-from mirtbayes.families.curves import Curves
 from mirtbayes.families.steps import Steps
-from mirtbayes.inference.model.likelihood import MarginalLikelihood, data_arrays
-from mirtbayes.inference.model.ops import MarginalLoglik
+from mirtbayes.inference.model.likelihood import data_arrays
 from mirtbayes.inference.model.specification import Specification
-from mirtbayes.likelihood.lattice_rule import LatticeRule
-from mirtbayes.likelihood.rules import rule_for_any_rotation
 
 
 class Falling(Transform):
@@ -57,34 +52,16 @@ class Graph:
     falling: list[Any]  # free variables that must be given the `Falling` transform, on top of any of their own
 
 
-def build(likelihood: MarginalLikelihood, start: Mapping[str, Any], curves: Curves) -> pm.Model:
-    """The whole model, for users. `start` is a rough mode, and `curves` are its items."""
-    rule = theta = None
-    if not isinstance(likelihood.spec.family, Compensatory):
-        rule = rule_for_any_rotation(curves, likelihood.spec.patterns)
-        assert isinstance(rule, LatticeRule)
-        theta = pt.constant(rule.abilities)
-    op = MarginalLoglik(likelihood, rule)
-    graph = assemble(likelihood.spec, likelihood.n_dims, theta, for_any_data=False)
-    with graph.model as model:
-        pm.Potential("marginal_loglik", op(*(graph.inputs[name] for name in op.names))[0])
-    if not (cells := likelihood.spec.responses.cells).all_binary:
-        steps = Steps(**{name: pt.constant(array) for name, array in Steps.arrays(cells).items()})
-        for variable in graph.falling:
-            del model.values_to_rvs[model.rvs_to_values[variable]]
-            model.create_value_var(variable, default_transform=UNSET, transform=Falling(steps))
-    for variable in model.free_RVs:
-        model.set_initval(variable, start[variable.name])
-    return model
-
-
-def assemble(spec: Specification, n_dims: int, theta: Any, for_any_data: bool) -> Graph:
+def assemble(
+    spec: Specification, n_dims: int, theta: Any, for_any_data: bool, new_model: Callable[..., pm.Model] = pm.Model
+) -> Graph:
     """With `for_any_data`, the parts that these data don't need are there with no elements.
 
     One compilation then serves binary and ordered items, with and without guessing and testlets.
     """
     family = spec.family
-    data = {name: pytensor.shared(array, name) for name, array in data_arrays(spec).items()}
+    as_variable = pytensor.shared if for_any_data else pt.constant
+    data = {name: as_variable(array, name=name) for name, array in data_arrays(spec).items()}
     steps = Steps(**{name: data[name] for name in Steps.__dataclass_fields__})
 
     def guessing_prior(name: str, dims: tuple[str, ...]) -> Any:
@@ -103,7 +80,7 @@ def assemble(spec: Specification, n_dims: int, theta: Any, for_any_data: bool) -
     def dims_of(dims: tuple[str, ...]) -> tuple[str, ...]:
         return dims if for_any_data else spec.plain_dims(dims)
 
-    with pm.Model(coords=coords, model=None) as model:
+    with new_model(coords=coords, model=None) as model:
         if family.form == "partial_credit":
             model.register_data_var(steps.number_of_step)
         values = {}
