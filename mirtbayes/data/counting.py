@@ -6,6 +6,7 @@ import numpy as np
 
 from mirtbayes.data.cells import Cells
 from mirtbayes.runtime.compilation import helper, kernel
+from mirtbayes.runtime.threads import quiet_blas
 
 _BLOCK = 8192
 
@@ -35,7 +36,8 @@ def cell_pairs(values: np.ndarray, weights: np.ndarray, cells: Cells) -> np.ndar
         inside = values[span].take(cells.item_of_cell, axis=1) == categories
         # Single precision counts a block's persons exactly, and twice as fast.
         flags = inside.astype(np.float32) if unweighted else inside * np.sqrt(weights[span, None])
-        counts += flags.T @ flags
+        with quiet_blas():
+            counts += flags.T @ flags
     return counts
 
 

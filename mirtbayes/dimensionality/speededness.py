@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy import special
 
 from mirtbayes.data.responses import MISSING, Responses
 from mirtbayes.dimensionality.exploration import Exploration
@@ -70,10 +69,11 @@ class _Stopping:
         shares = np.append(0.9, np.full(len(stretches) - 1, 0.1 / (len(stretches) - 1)))
         for _ in range(60):
             shares *= (weights / (by_stretch @ shares)) @ by_stretch / weights.sum()
-        with np.errstate(divide="ignore"):
-            joint = logs + np.log(shares @ stretches[:, : ratios.shape[1]])
-        loglik = float(special.logsumexp(joint, axis=1) @ weights)
-        return cls(special.softmax(joint, axis=1), loglik, loglik - float(logs[:, 0] @ weights), len(shares) - 1)
+        joint = ratios * (shares @ stretches[:, : ratios.shape[1]])
+        loglik = float((np.log(joint.sum(axis=1)) + logs.max(axis=1)) @ weights)
+        return cls(
+            joint / joint.sum(axis=1, keepdims=True), loglik, loglik - float(logs[:, 0] @ weights), len(shares) - 1
+        )
 
     def draw(self, rng: np.random.Generator) -> np.ndarray:
         return (self.posterior.cumsum(axis=1)[:, :-1] < rng.random((len(self.posterior), 1))).sum(axis=1)
@@ -91,7 +91,9 @@ def find_speededness(
     if spec.patterns.response_rate.sum() < _FEWEST_ITEMS or any(scale[0] != 0 for scale in responses.scales):
         return None
     # Further dimensions and testlets take up most of the long runs, so the first look is without them.
-    if _Stopping.fit(responses.sample(_FIRST_LOOK, rng), plain.first.rough_curves).gain < _SUSPICIOUS:
+    some = responses.sample(_FIRST_LOOK, rng)
+    stopping = _Stopping.fit(some, plain.first.rough_curves)
+    if stopping.gain < _SUSPICIOUS:
         return None
     plain.status("looking for persons who didn't finish")
 
@@ -109,7 +111,9 @@ def find_speededness(
         extra_params = search.objective.n_params + stopping.n_params - plain.top.objective.n_params
         return stopping.loglik - plain.top.rough_loglik - extra_params
 
-    _, stopping = refit(plain.first, _Stopping.fit(responses, plain.first.rough_curves))
+    if some is not responses:
+        stopping = _Stopping.fit(responses, plain.first.rough_curves)
+    _, stopping = refit(plain.first, stopping)
     if lead(*refit(plain.top, stopping)) < -stopping.n_params:
         return None
     search = explore(spec.on(reached(stopping))).top
@@ -163,5 +167,5 @@ def _loglik_by_stop(responses: Responses, curves: Curves) -> np.ndarray:
         persons, stops = np.nonzero(np.arange(logs.shape[1]) <= runs[first : first + _CHUNK, None])
         values = _without_last(responses.values[first + persons], stops)
         patterns = encode(values, np.ones(len(values)), responses.cells, curves.structure.testlets.positions)
-        logs[first + persons, stops] = choose_rule(curves, patterns, 0.5).integrate(curves, patterns)
+        logs[first + persons, stops] = choose_rule(curves, patterns, 0).integrate(curves, patterns)
     return logs

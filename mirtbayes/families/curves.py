@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 from scipy import special
@@ -16,6 +16,14 @@ type Form = Literal["graded", "partial_credit"]
 NORMAL_METRIC = 1.702  # a logistic slope over the normal-ogive slope of the same item
 LINKS = {"logit": special.expit, "probit": special.ndtr}
 _BLOCK = 2**17  # answers simulated at once, which then stay in the cache
+
+
+class Moments(NamedTuple):
+    """Of the category, [person, item]."""
+
+    mean: np.ndarray
+    variance: np.ndarray
+    rise: np.ndarray  # how fast the mean grows with the logit; exact for `LinearCurves`
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +47,7 @@ class Curves(ABC):
 
     def passing(self, abilities: np.ndarray) -> np.ndarray:
         """[person, step]: the same with guessing."""
-        guessing = self.guessing[self.cells.item_of_step]
-        return guessing + (1 - guessing) * self.p_star(abilities)
+        return self._with_guessing(self.p_star(abilities))
 
     def probabilities(self, abilities: np.ndarray) -> np.ndarray:
         """[person, cell]."""
@@ -50,15 +57,16 @@ class Curves(ABC):
         """[person, item]: the expected category, which for a right-or-wrong item is the chance of a right answer."""
         return self.cells.sum_steps(self.passing(abilities))
 
-    def variances(self, abilities: np.ndarray) -> np.ndarray:
-        """[person, item]: of the category."""
-        cells, passing = self.cells, self.passing(abilities)
-        return cells.sum_steps(passing * (2 * cells.number_of_step - 1)) - cells.sum_steps(passing) ** 2
+    def moments(self, abilities: np.ndarray) -> Moments:
+        cells, p_star = self.cells, self.p_star(abilities)
+        passing = self._with_guessing(p_star)
+        mean = cells.sum_steps(passing)
+        variance = cells.sum_steps(passing * (2 * cells.number_of_step - 1)) - mean**2
+        return Moments(mean, variance, (1 - self.guessing) * cells.sum_steps(p_star * (1 - p_star)))
 
-    def sensitivities(self, abilities: np.ndarray) -> np.ndarray:
-        """[person, item]: how fast the expected category grows with the logit. Exact for `LinearCurves`."""
-        p_star = self.p_star(abilities)
-        return (1 - self.guessing) * self.cells.sum_steps(p_star * (1 - p_star))
+    def _with_guessing(self, p_star: np.ndarray) -> np.ndarray:
+        guessing = self.guessing[self.cells.item_of_step]
+        return guessing + (1 - guessing) * p_star
 
     def answer(self, abilities: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """[person, item]: random categories."""
@@ -122,10 +130,11 @@ class LinearCurves(Curves):
         weights = np.exp(logs - np.maximum.reduceat(logs, cells.offsets[:-1], axis=1)[:, cells.item_of_cell])
         return cells.at_least(weights / cells.sum_by_item(weights)[:, cells.item_of_cell])
 
-    def sensitivities(self, abilities: np.ndarray) -> np.ndarray:
+    def moments(self, abilities: np.ndarray) -> Moments:
+        found = super().moments(abilities)
         if self.form == "graded":
-            return super().sensitivities(abilities)
-        return np.where(self.cells.n_categories > 2, self.variances(abilities), super().sensitivities(abilities))
+            return found
+        return found._replace(rise=np.where(self.cells.n_categories > 2, found.variance, found.rise))
 
     @property
     def step_logits(self) -> np.ndarray:

@@ -36,20 +36,20 @@ class Dependence:
         else:  # persons with the same answers must not share their draws
             patterns = encode(responses.values, responses.weights, responses.cells, spec.testlets.positions)
             rows = np.arange(len(responses.values))
-        rule, marginal = choose_rule(curves, patterns, 0.5), curves.without_testlets()
+        rule, marginal = choose_rule(curves, patterns, 0), curves.without_testlets()
         counted = responses.observed * np.sqrt(responses.weights[:, None], dtype=np.float32)
 
         residuals, score = [], np.zeros(())
         for _ in range(_N_DRAWS):
             theta = abilities(curves, patterns, rule, rng).draw[rows]
-            sensitivity = marginal.sensitivities(theta)
-            weight = sensitivity / np.maximum(marginal.variances(theta), 1e-9)
-            residuals.append(((responses.values - marginal(theta)) * weight * counted).astype(np.float32))
+            mean, variance, rise = (part.astype(np.float32) for part in marginal.moments(theta))
+            weight = rise / np.maximum(variance, 1e-9) * counted
+            residuals.append((responses.values - mean) * weight)
             score = score + residuals[-1].T @ residuals[-1] / _N_DRAWS
-        item_information = (sensitivity * weight * counted).astype(np.float32)
+        item_information = rise * weight
         information = item_information.T @ item_information
         # With rare answers, one chance agreement would look like many standard errors by the expected variance alone.
-        squares, weighted = residuals[0] ** 2, item_information * counted.astype(np.float32)
+        squares, weighted = residuals[0] ** 2, item_information * counted
         variance = np.maximum(squares.T @ squares, weighted.T @ weighted)
 
         # The abilities take up some of each residual, and more on a short test.

@@ -62,7 +62,7 @@ def as_partial_credit(graded: LinearCurves) -> tuple[np.ndarray, np.ndarray]:
     p_star = graded.p_star(centre)[0]
     logs = np.log(np.maximum(cells.between(p_star), 1e-12))
     intercepts = logs[cells.cell_above_step] - logs[cells.offsets[cells.item_of_step]]
-    flattening = cells.sum_steps(p_star * (1 - p_star)) / graded.variances(centre)[0]
+    flattening = cells.sum_steps(p_star * (1 - p_star)) / graded.moments(centre).variance[0]
     return np.where(cells.n_categories > 2, flattening, 1), intercepts
 
 
@@ -92,7 +92,8 @@ def with_new_axis(objective: Objective, values: Values) -> Values:
 
 def _sensitivity(curves: Curves, theta: np.ndarray) -> np.ndarray:
     """How far each item's standardised residual moves with its logit."""
-    return (curves.sensitivities(theta) / np.sqrt(np.maximum(curves.variances(theta), 1e-6))).mean(axis=0)
+    _, variance, rise = curves.moments(theta)
+    return (rise / np.sqrt(np.maximum(variance, 1e-6))).mean(axis=0)
 
 
 def _residual_correlations(spec: Specification, expected: Callable[[slice], np.ndarray]) -> np.ndarray:
