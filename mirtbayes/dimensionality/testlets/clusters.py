@@ -52,7 +52,11 @@ class Clusters:
         members = self._trimmed(list(cluster))
         if not self.beats_chance(members):
             return ()
-        members = self._grown(members, free, _AT_ALL_ALIKE)
+        members = self._grown(members, free, _CLEARLY_ALIKE)
+        wider = self._grown(members, free, _AT_ALL_ALIKE)
+        if len(members) == 2 and len(wider) > self.largest:
+            return tuple(sorted(members))  # a pair far above its surroundings, which may be a dimension without it
+        members = wider
         # In a small sample the rest of a subtest may fall short of joining. Next door, a hint of it is enough.
         covariance, z = self._links(members)
         is_hinted = free & (z > _HINT) & (covariance > _CLEARLY_ALIKE * covariance[members].mean())
