@@ -158,7 +158,7 @@ def assess(
     advice = ScoreAdvice(0)
     if k:
         solutions = [Factors.of(ladder.spec, fits[n].values, fits[n].curves) for n in range(1, k + 1)]
-        advice = in_order_of_factors(advise(ladder.spec, fits[k].curves, solutions, subscales), fits)
+        advice = in_order_of_factors(advise(ladder.spec, solutions, subscales), fits)
     if k and settings.method in ("laplace", "nuts"):
         status(f"{settings.method} for {k} dimension(s)")
         fits[k] = with_posterior(fits[k], settings.method, settings.seed, SamplerSettings(progress=False))

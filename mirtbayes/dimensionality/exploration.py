@@ -53,9 +53,9 @@ def count_scores(ladder: Ladder) -> Callable[[int], int]:
         return Factors.of(ladder.spec, search.rough, search.rough_curves)
 
     def n_scores(n_dims: int) -> int:
-        if n_dims == 1:
+        if n_dims == 1 or not factors(n_dims).is_simple:
             return 1
-        return advise(ladder.spec, ladder.search(n_dims).rough_curves, [factors(n_dims)]).n_scores
+        return advise(ladder.spec, [factors(n_dims)]).n_scores
 
     return n_scores
 

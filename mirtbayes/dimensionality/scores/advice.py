@@ -11,7 +11,6 @@ from mirtbayes.data.item_correlations import ItemCorrelations
 from mirtbayes.data.responses import Responses
 from mirtbayes.dimensionality.scores.added_value import Judge, Judged, Part, general_loadings
 from mirtbayes.dimensionality.scores.parts import Factors, directions
-from mirtbayes.families.curves import Curves
 from mirtbayes.families.true_scores import ScoreMoments
 from mirtbayes.inference.model.specification import Specification
 
@@ -75,18 +74,16 @@ class ScoreAdvice:
 
 
 def advise(
-    spec: Specification,
-    curves: Curves,
-    solutions: Sequence[Factors],
-    subscales: Mapping[str, Sequence[str]] | None = None,
+    spec: Specification, solutions: Sequence[Factors], subscales: Mapping[str, Sequence[str]] | None = None
 ) -> ScoreAdvice:
-    """`solutions` rise in dimension, to that of `curves`.
+    """`solutions` rise in dimension. The last with a simple structure is the model by which parts are judged.
 
     The parts come from the first that has as many as any: a further dimension that makes no part only blurs them.
     """
-    responses, factors = spec.responses, solutions[-1]
-    moments = ScoreMoments.of(curves, responses)
-    parts = max((solution.parts(Judge(moments, spec)) for solution in solutions), key=len)
+    responses, simple = spec.responses, [solution for solution in solutions if solution.is_simple]
+    factors = simple[-1]
+    moments = ScoreMoments.of(factors.curves, responses)
+    parts = max((solution.parts(Judge(moments, spec)) for solution in simple), key=len)
     signs = directions(moments, parts)
     judge = Judge(moments.turned(signs), spec)
 
@@ -131,7 +128,7 @@ def advise(
         omega_h=float(general_share * reliability),
         ecv=float(explained / max((factors.broad + factors.narrow).sum(), 1e-12)),
         reversed_items=_reversed(moments, responses, [each.part for each in scores.values()], signs),
-        minor=_minor(factors, [each.part for each in kept], responses),
+        minor=_minor(solutions[-1], [each.part for each in kept], responses),
         close_call=close_call,
         blueprint=blueprint,
     )

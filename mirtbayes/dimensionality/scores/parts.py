@@ -14,6 +14,7 @@ from mirtbayes.inference.model.likelihood import Values
 from mirtbayes.inference.model.specification import Specification
 
 NARROW = 4  # items
+_SIMPLE = 0.75  # of the squared loadings
 _CLOSE = 0.6  # a narrow part whose true score correlates so with another part's is a cluster within that one
 
 
@@ -21,6 +22,7 @@ _CLOSE = 0.6  # a narrow part whose true score correlates so with another part's
 class Factors:
     """A model's promax solution."""
 
+    curves: Curves
     pattern: np.ndarray  # loadings [item, factor]
     broad: np.ndarray  # each item's communality
     narrow: np.ndarray  # and the share of its variance that its testlet has
@@ -30,12 +32,18 @@ class Factors:
         testlet_slopes = curves.testlet_slopes if isinstance(curves, LinearCurves) else np.zeros(len(curves.guessing))
         items = Unrotated(values["slopes"] * spec.family.slope_metric, values["intercepts"], testlet_slopes)
         pattern = items.loadings @ np.linalg.inv(find_rotation(items.loadings, "promax"))
-        return cls(pattern, (items.loadings**2).sum(axis=1), (testlet_slopes / items.scale[:, 0]) ** 2)
+        return cls(curves, pattern, (items.loadings**2).sum(axis=1), (testlet_slopes / items.scale[:, 0]) ** 2)
 
     @property
     def home(self) -> np.ndarray:
         """The factor on which each item loads most."""
         return np.abs(self.pattern).argmax(axis=1)
+
+    @property
+    def is_simple(self) -> bool:
+        """Whether items load mostly on one factor each. If not, parts picked from it would be largely chance."""
+        squares = self.pattern**2
+        return bool(squares.max(axis=1).sum() >= _SIMPLE * squares.sum())
 
     def parts(self, judge: Judge) -> list[Part]:
         """A factor makes a part if enough items load most on it. The other items join the part that suits them best."""
