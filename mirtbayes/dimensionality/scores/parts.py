@@ -7,7 +7,7 @@ import numpy as np
 
 from mirtbayes.classical.rotation import find_rotation
 from mirtbayes.classical.solution import Unrotated
-from mirtbayes.dimensionality.scores.added_value import Judge, Part
+from mirtbayes.dimensionality.scores.added_value import FEWEST_ITEMS, Judge, Part
 from mirtbayes.families.curves import Curves, LinearCurves
 from mirtbayes.families.true_scores import ScoreMoments
 from mirtbayes.inference.model.likelihood import Values
@@ -48,7 +48,7 @@ class Factors:
     def parts(self, judge: Judge) -> list[Part]:
         """A factor makes a part if enough items load most on it. The other items join the part that suits them best."""
         size = np.abs(self.pattern)
-        usable = [factor for factor in range(size.shape[1]) if judge.can_be_a_part(np.flatnonzero(self.home == factor))]
+        usable = [factor for factor in range(size.shape[1]) if _is_broad(np.flatnonzero(self.home == factor), judge)]
         while len(usable) > 1:
             home = size[:, usable].argmax(axis=1)
             parts = [np.flatnonzero(home == number) for number in range(len(usable))]
@@ -56,6 +56,12 @@ class Factors:
                 return parts
             del usable[min(clusters, key=lambda number: len(parts[number]))]
         return [np.arange(len(size))]
+
+
+def _is_broad(part: Part, judge: Judge) -> bool:
+    """Two tasks that happen to go together are no ability, so here a testlet counts as one item."""
+    testlet = judge.spec.testlets.of_item[part]
+    return judge.can_be_a_part(part) and (testlet < 0).sum() + len(np.unique(testlet[testlet >= 0])) >= FEWEST_ITEMS
 
 
 def _clusters_among(parts: list[Part], moments: ScoreMoments) -> list[int]:

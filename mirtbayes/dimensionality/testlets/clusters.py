@@ -17,8 +17,10 @@ _FALSE_JOINERS = 0.02
 _HINT = 1.64
 _STAYS = 2.0  # the z with which a member must go with the others
 _LEAST_VARIANCE = 0.2  # of a cluster's ability, where a broad one's is 1; less is as likely a faint dimension's edge
-# An item joins if it goes with the members at least this share as strongly as they do with each other.
-_CLEARLY_ALIKE, _AT_ALL_ALIKE = 0.4, 0.15
+# Shares of how strongly the members go with each other. An item that is alike belongs with them, even if that makes
+# them a dimension. Real tasks always have outsiders that are faintly alike.
+_ALIKE, _FAINTLY_ALIKE = 0.5, 0.25
+_LEAST_DISCRIMINATION = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +38,7 @@ class Clusters:
         untried = free.copy()
         for first, second in seeds[np.argsort(-strength[tuple(seeds.T)])].tolist():
             if untried[first] and untried[second]:
-                members = self._trimmed(self._grown([first, second], free, _CLEARLY_ALIKE))
+                members = self._trimmed(self._grown([first, second], free))
                 if len(members) > self.largest:
                     untried[members] = False
                 elif self.beats_chance(members):
@@ -52,20 +54,17 @@ class Clusters:
         members = self._trimmed(list(cluster))
         if not self.beats_chance(members):
             return ()
-        members = self._grown(members, free, _CLEARLY_ALIKE)
-        wider = self._grown(members, free, _AT_ALL_ALIKE)
-        if len(members) == 2 and len(wider) > self.largest:
-            return tuple(sorted(members))  # a pair far above its surroundings, which may be a dimension without it
-        members = wider
-        # In a small sample the rest of a subtest may fall short of joining. Next door, a hint of it is enough.
+        members = self._grown(members, free)
+        next_door = self._next_door(members, free)
         covariance, z = self._links(members)
-        is_hinted = free & (z > _HINT) & (covariance > _CLEARLY_ALIKE * covariance[members].mean())
-        beside = [
-            item for item in range(max(min(members) - 1, 0), min(max(members) + 2, len(z))) if item not in members
-        ]
-        is_compact = max(members) - min(members) < 2 * len(members)
-        n_hinted = is_hinted[beside].sum() if is_compact else 0
-        return tuple(sorted(members)) if len(members) + n_hinted <= self.largest else None
+        # In a small sample the rest of a subtest may fall short of joining. Next door, a hint of it is enough.
+        n_hinted = (self._are_alike(members, covariance) & (z > _HINT))[next_door].sum()
+        if len(members) + n_hinted > self.largest:
+            return None
+        # A task's weakest part may be no more than faintly alike.
+        is_part = (z > self._needed) & (covariance > _FAINTLY_ALIKE * covariance[members].mean())
+        members += sorted(next_door[is_part[next_door]].tolist(), key=lambda item: -z[item])
+        return tuple(sorted(members[: self.largest]))
 
     def beats_chance(self, members: list[int]) -> bool:
         """And stands out from the other pairs, allowing for all the sets of its size that could have been picked.
@@ -115,17 +114,33 @@ class Clusters:
     def _strength(self, members: list[int]) -> float:
         return float(self._links(members)[0][members].mean())
 
-    def _grown(self, members: list[int], free: np.ndarray, alike: float) -> list[int]:
+    @cached_property
+    def _needed(self) -> float:
+        """The z with which an item joins."""
+        return float(-special.ndtri(_FALSE_JOINERS / self._n_partners))
+
+    def _are_alike(self, members: list[int], covariance: np.ndarray) -> np.ndarray:
+        """A weak item of a dimension has a small covariance with the others, but not for its slope."""
+        for_slope = covariance / np.maximum(self.discriminations, _LEAST_DISCRIMINATION)
+        share, share_for_slope = (each / max(each[members].mean(), 1e-9) for each in (covariance, for_slope))
+        return (share >= _ALIKE) | ((share >= _FAINTLY_ALIKE) & (share_for_slope >= _ALIKE))
+
+    def _next_door(self, members: list[int], free: np.ndarray) -> np.ndarray:
+        """The free items between and beside the members, if those stand close together."""
+        if max(members) - min(members) >= 2 * len(members):
+            return np.empty(0, int)
+        around = np.arange(max(min(members) - 1, 0), min(max(members) + 2, len(free)))
+        return around[free[around] & ~np.isin(around, members)]
+
+    def _grown(self, members: list[int], free: np.ndarray) -> list[int]:
         """It stops one item past `largest`."""
-        needed = -special.ndtri(_FALSE_JOINERS / self._n_partners)
         while len(members) <= self.largest:
             covariance, z = self._links(members)
-            z[~free | (covariance < alike * covariance[members].mean())] = 0
+            z[~(free & self._are_alike(members, covariance))] = 0
             z[members] = 0
-            # A next-door item needs less evidence, since there are only two.
-            next_door = [item for item in (min(members) - 1, max(members) + 1) if 0 <= item < len(z)]
-            z[next_door] *= needed / -special.ndtri(_FALSE_JOINERS / 4)
-            if z.max() < needed:
+            # An item next door needs less evidence, since there are few.
+            z[self._next_door(members, free)] *= self._needed / -special.ndtri(_FALSE_JOINERS / 4)
+            if z.max() < self._needed:
                 break
             members = [*members, int(z.argmax())]
         return members
