@@ -11,18 +11,17 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from mirtbayes.classical.solution import Unrotated
 from mirtbayes.data.item_correlations import ItemCorrelations
 from mirtbayes.data.item_sets import name_for
 from mirtbayes.dimensionality import regression
 from mirtbayes.dimensionality.conditions import conditions
 from mirtbayes.dimensionality.prospects import FEWEST_FOR_A_SECOND, Prospects
-from mirtbayes.dimensionality.scores.added_value import FEWEST_ITEMS
 from mirtbayes.dimensionality.scores.advice import advise
 from mirtbayes.dimensionality.scores.parts import NARROW, Factors
 from mirtbayes.dimensionality.settings import Settings
 from mirtbayes.dimensionality.testlets.clusters import Cluster, Clusters
 from mirtbayes.dimensionality.testlets.dependence import Dependence
+from mirtbayes.dimensionality.testlets.subtests import stands_apart
 from mirtbayes.families.curves import LinearCurves
 from mirtbayes.inference.mode import starts
 from mirtbayes.inference.mode.ladder import Ladder
@@ -30,8 +29,6 @@ from mirtbayes.inference.mode.search import Search
 from mirtbayes.inference.model.specification import Specification
 
 _NARROW_SHARE = 0.1  # a found cluster has at most NARROW items, or this share of a person's
-_LEAST_BROAD_LOADING = 0.2  # items that load less are a dimension of their own, however few
-_RATING_CATEGORIES, _SCALE_VARIANCE = 4, 2.0  # as are ratings whose own variance is this many times the broad one
 _SALIENT_SHARE = 0.4  # of a factor's largest loading
 _NEARLY_ALL = 0.85
 _MOST_CHANGES = 16
@@ -71,11 +68,13 @@ class Exploration:
     n_dims: int = 1
     _found: list[Cluster] = field(default_factory=list)
     _refused: set[Cluster] = field(default_factory=set)
+    _subtests: list[set[int]] = field(default_factory=list)  # the user's, and clusters that proved to be dimensions
     _n_changes: int = 0
 
     def run(self) -> "Exploration":
         self._declared, self.first = self.ladder.spec, self.ladder.search(1)
         responses = self._declared.responses
+        self._subtests = [set(map(responses.items.index, items)) for items in self.subscales.values()]
         self._rng = np.random.default_rng(self.settings.seed)
         self._prospects = Prospects(responses.size, responses.n_items)
         while self._may_search:
@@ -156,7 +155,8 @@ class Exploration:
             if not free[list(cluster)].all():
                 continue
             reviewed = clusters.reviewed(cluster, free)
-            if reviewed is None or self._stands_apart(cluster):
+            if reviewed is None or stands_apart(cluster, self._curves):
+                self._subtests.append(set(cluster))
                 reviewed = ()
             elif reviewed and not self._may_try(reviewed):
                 reviewed = cluster
@@ -166,16 +166,6 @@ class Exploration:
                 kept.append(reviewed)
                 free[list(reviewed)] = False
         return self._change_to(kept, self._ladder_with(kept, clusters))
-
-    def _stands_apart(self, cluster: Cluster) -> bool:
-        """Whether its items have too little to do with the broad dimensions to be a task within one of them."""
-        curves, members = self._curves, list(cluster)
-        loadings = Unrotated(curves.slopes, curves.intercepts, curves.testlet_slopes).loadings
-        if np.linalg.norm(loadings[members], axis=1).mean() < _LEAST_BROAD_LOADING:
-            return True
-        # A questionnaire has no tasks, and its scales may be short.
-        is_scale = len(members) >= FEWEST_ITEMS and curves.cells.n_categories[members].min() >= _RATING_CATEGORIES
-        return is_scale and curves.testlet_variances[curves.structure.testlets.of_item[members[0]]] > _SCALE_VARIANCE
 
     def _takes_narrow_dimension(self, clusters: Clusters) -> bool:
         """A cluster strong enough to capture a dimension leaves no residuals. It shows as a factor of few items.
@@ -196,10 +186,9 @@ class Exploration:
         return False
 
     def _may_try(self, cluster: Cluster) -> bool:
-        """Not if it failed a review, or is most of a subscale: the user has said that those items are an ability."""
-        names = {self._declared.responses.items[item] for item in cluster}
-        is_subscale = any(len(names & set(items)) > max(len(items) / 2, 2) for items in self.subscales.values())
-        return cluster not in self._refused and not is_subscale
+        """Not if it failed a review, or is most of a subtest."""
+        is_subtest = any(len(items.intersection(cluster)) > max(len(items) / 2, 2) for items in self._subtests)
+        return cluster not in self._refused and not is_subtest
 
     def _ladder_with(self, found: list[Cluster], clusters: Clusters) -> Ladder | None:
         """One that goes on from this rung's fit. None if nothing changes, or if the items can't identify it."""

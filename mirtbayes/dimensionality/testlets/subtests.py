@@ -1,0 +1,34 @@
+"""Telling a task within a broad dimension from a short subtest beside it, when their sizes don't."""
+
+import numpy as np
+
+from mirtbayes.classical.solution import Unrotated
+from mirtbayes.dimensionality.scores.added_value import FEWEST_ITEMS
+from mirtbayes.dimensionality.scores.parts import NARROW
+from mirtbayes.dimensionality.testlets.clusters import Cluster
+from mirtbayes.families.curves import LinearCurves
+
+_LEAST_BROAD_LOADING = 0.2
+_RATING_CATEGORIES = 4
+_SCALE_VARIANCE = 2.0  # times a broad ability's
+_WEAKER = 0.9  # than the usual slope
+
+
+def stands_apart(cluster: Cluster, curves: LinearCurves) -> bool:
+    """Whether a testlet of `curves` has too little to do with the broad dimensions to be a task within one."""
+    members, testlet = list(cluster), curves.structure.testlets.of_item
+    loadings = Unrotated(curves.slopes, curves.intercepts, curves.testlet_slopes).loadings
+    if np.linalg.norm(loadings[members], axis=1).mean() < _LEAST_BROAD_LOADING:
+        return True
+
+    # A questionnaire has no tasks, and its scales may be short.
+    is_scale = len(members) >= FEWEST_ITEMS and curves.cells.n_categories[members].min() >= _RATING_CATEGORIES
+    if is_scale and curves.testlet_variances[testlet[members[0]]] > _SCALE_VARIANCE:
+        return True
+
+    # A passage adds its ability to the usual slope on the broad one. A subtest's takes the place of part of that.
+    if len(members) <= NARROW or (testlet < 0).sum() <= NARROW:
+        return False
+    broad = np.linalg.norm(curves.slopes, axis=1)
+    halfway = np.sqrt(broad * np.hypot(broad, curves.testlet_slopes))
+    return bool(halfway[members].mean() < _WEAKER * broad[testlet < 0].mean())
