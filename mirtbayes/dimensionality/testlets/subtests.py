@@ -11,7 +11,7 @@ from mirtbayes.families.curves import LinearCurves
 _LEAST_BROAD_LOADING = 0.2
 _RATING_CATEGORIES = 4
 _SCALE_VARIANCE = 2.0  # times a broad ability's
-_WEAKER = 0.9  # than the usual slope
+_WEAKER, _FAR_WEAKER = 0.9, 0.7  # than the usual slope; a narrow cluster is more likely a task, and needs the second
 
 
 def stands_apart(cluster: Cluster, curves: LinearCurves) -> bool:
@@ -27,8 +27,9 @@ def stands_apart(cluster: Cluster, curves: LinearCurves) -> bool:
         return True
 
     # A passage adds its ability to the usual slope on the broad one. A subtest's takes the place of part of that.
-    if len(members) <= NARROW or (testlet < 0).sum() <= NARROW:
+    if len(members) < FEWEST_ITEMS or (testlet < 0).sum() <= NARROW:
         return False
     broad = np.linalg.norm(curves.slopes, axis=1)
     halfway = np.sqrt(broad * np.hypot(broad, curves.testlet_slopes))
-    return bool(halfway[members].mean() < _WEAKER * broad[testlet < 0].mean())
+    limit = _FAR_WEAKER if len(members) <= NARROW else _WEAKER
+    return bool(halfway[members].mean() < limit * broad[testlet < 0].mean())
