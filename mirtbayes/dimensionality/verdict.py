@@ -180,7 +180,8 @@ def _speededness(result: Assessment) -> str:
 def _passages(result: Assessment) -> str:
     """Answers alone can't tell a long passage from a subtest."""
     found, everyone = result.advice, result.responses.items
-    if found.n_scores == 1 or (found.blueprint and found.blueprint.is_advised):
+    are_ratings = all(scale[0] != 0 for scale in result.responses.scales)
+    if found.n_scores == 1 or are_ratings or (found.blueprint and found.blueprint.is_advised):
         return ""
     ranges = []
     for items in found.scores.values():
@@ -199,7 +200,7 @@ def reliability_sentences(result: Assessment) -> list[str]:
     if np.isnan(found.reliability):
         return []
     total = "The total's" if found.n_scores == 1 else "A total's"
-    reversal = " after reversing" if found.reversed_items else ""
+    reversal = ", with all items turned one way," if found.reversed_items else ""
     sentences = [f"{total} reliability{reversal} is {fraction(found.reliability)}."]
     if result.testlets:
         sentences.append(f"Ignoring the testlets would make it {fraction(found.reliability_ignoring_testlets)}.")
