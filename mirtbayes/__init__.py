@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING
 _HOMES = {
     "api.assessing": ["assess", "split_sample"],
     "api.classical": ["factor_analysis", "parallel_analysis", "polychoric", "tetrachoric"],
-    "api.fitting": ["build_model", "compare", "fit", "predictive_check"],
+    "api.comparing": ["compare"],
+    "api.fitted": ["Fit"],
+    "api.fitting": ["build_model", "fit", "predictive_check"],
     "api.result": ["Result"],
     "api.saving": ["load", "save"],
     "api.simulating": ["simulate", "study"],
@@ -27,7 +29,6 @@ _HOMES = {
     "families.base": ["Compensatory", "Family", "Parameter"],
     "families.builtin": ["Confirmatory"],
     "families.steps": ["Steps"],
-    "inference.fit": ["Fit"],
     "studies.summaries": ["Study"],
 }
 
@@ -38,8 +39,9 @@ if TYPE_CHECKING:  # the same names, for editors and type checkers
     from mirtbayes.api.classical import parallel_analysis as parallel_analysis
     from mirtbayes.api.classical import polychoric as polychoric
     from mirtbayes.api.classical import tetrachoric as tetrachoric
+    from mirtbayes.api.comparing import compare as compare
+    from mirtbayes.api.fitted import Fit as Fit
     from mirtbayes.api.fitting import build_model as build_model
-    from mirtbayes.api.fitting import compare as compare
     from mirtbayes.api.fitting import fit as fit
     from mirtbayes.api.fitting import predictive_check as predictive_check
     from mirtbayes.api.result import Result as Result
@@ -64,7 +66,6 @@ if TYPE_CHECKING:  # the same names, for editors and type checkers
     from mirtbayes.families.base import Parameter as Parameter
     from mirtbayes.families.builtin import Confirmatory as Confirmatory
     from mirtbayes.families.steps import Steps as Steps
-    from mirtbayes.inference.fit import Fit as Fit
     from mirtbayes.report import plot as plot
     from mirtbayes.studies.summaries import Study as Study
 

@@ -3,9 +3,6 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-import numpy as np
-import pandas as pd
-
 from mirtbayes.api.arguments import (
     Data,
     FamilyChoice,
@@ -16,13 +13,15 @@ from mirtbayes.api.arguments import (
     is_auto,
     testlet_members,
 )
-from mirtbayes.data.errors import DataError, require_choice
+from mirtbayes.api.fitted import Fit
+from mirtbayes.api.result import Result
+from mirtbayes.data.errors import require_choice
 from mirtbayes.data.responses import Responses
 from mirtbayes.data.screening import screen
 from mirtbayes.dimensionality import checks
 from mirtbayes.dimensionality.checks import Discrepancy, PredictiveCheck
+from mirtbayes.dimensionality.fit_arguments import as_fit
 from mirtbayes.dimensionality.guessing import shows_guessing
-from mirtbayes.inference.fit import Fit
 from mirtbayes.inference.fitting import METHODS, Method, map_fit, with_posterior
 from mirtbayes.inference.mode.ladder import Ladder
 from mirtbayes.inference.model.guessing import GuessingChoice
@@ -100,7 +99,7 @@ def fit(
         found.add_log_likelihood()
     if predictive:
         found.add_predictive(seed)
-    return found
+    return Fit.of(found)
 
 
 def build_model(
@@ -153,14 +152,14 @@ def _ladder(
 
 
 def predictive_check(
-    fit: Fit, n_draws: int = 200, seed: int = 0, discrepancies: Mapping[str, Discrepancy] | None = None
+    fit: Fit | Result, n_draws: int = 200, seed: int = 0, discrepancies: Mapping[str, Discrepancy] | None = None
 ) -> PredictiveCheck:
     """Compare the data with replications from the posterior.
 
     Parameters
     ----------
     fit
-        By any method. A MAP gets its draws from Laplace.
+        By any method, or a result, which stands for its ``fit``. A MAP gets its draws from Laplace.
     n_draws
         How many replications to make, at most one for each posterior draw.
     seed
@@ -175,34 +174,4 @@ def predictive_check(
     PredictiveCheck
         Each measure's p-value, and the item pairs that don't fit.
     """
-    return checks.check(fit, n_draws, seed, discrepancies)
-
-
-def compare(fits: Mapping[str, Fit]) -> pd.DataFrame:
-    """Rank fits to the same data by PSIS-LOO over persons.
-
-    Parameters
-    ----------
-    fits
-        Two or more, by name. A MAP gets its draws from Laplace.
-
-    Returns
-    -------
-    pandas.DataFrame
-        ArviZ's table of comparison, best first.
-    """
-    import arviz_stats
-
-    each = [fit.responses for fit in fits.values()]
-    if len(each) < 2 or not all(_same_answers(each[0], other) for other in each[1:]):
-        raise DataError("compare takes two or more fits to the same persons and items.")
-    loos = {}
-    for name, found in fits.items():
-        if found.method == "map":
-            found = with_posterior(found, "laplace", 0, SamplerSettings())
-        loos[name] = found.loo()
-    return arviz_stats.compare(loos, round_to="none")
-
-
-def _same_answers(first: Responses, second: Responses) -> bool:
-    return first.items == second.items and np.array_equal(first.values, second.values)
+    return checks.check(as_fit(fit), n_draws, seed, discrepancies)

@@ -1,10 +1,12 @@
 """What `assess` returns."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from mirtbayes import storage
 from mirtbayes.api.arguments import FilePath
+from mirtbayes.api.fitted import Fit
 from mirtbayes.data.outputs import writable
 from mirtbayes.dimensionality import explanation, indices, verdict
 
@@ -24,6 +26,21 @@ class Result(indices.IndexedAssessment):
     table, fits, checks
         The evidence, the `Fit` and any predictive check, by number of dimensions.
     """
+
+    fits: dict[int, Fit]  # type: ignore[assignment]
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "fits", {n_dims: Fit.of(fit) for n_dims, fit in self.fits.items()})
+
+    @property
+    def fit(self) -> Fit:
+        """The model with `n_dims` dimensions."""
+        return Fit.of(super().fit)
+
+    @cached_property
+    def major_fit(self) -> Fit:
+        """The model with a dimension for each score to report."""
+        return Fit.of(super().major_fit)
 
     @property
     def verdict(self) -> str:
@@ -60,9 +77,7 @@ class Result(indices.IndexedAssessment):
         pathlib.Path
             The file written.
         """
-        from mirtbayes.report import exports
-
-        return exports.write_scores(self.major_fit, writable(path, self.responses.sources))
+        return self.major_fit.write_scores(path)
 
     def write_parameters(self, path: FilePath) -> Path:
         """Write each item's parameters in the model of the advised scores as CSV.
@@ -77,9 +92,7 @@ class Result(indices.IndexedAssessment):
         pathlib.Path
             The file written.
         """
-        from mirtbayes.report import exports
-
-        return exports.write_parameters(self.major_fit, writable(path, self.responses.sources))
+        return self.major_fit.write_parameters(path)
 
     def save(self, path: FilePath) -> Path:
         """Write a NetCDF file that `load` and ArviZ open, whole or not at all.

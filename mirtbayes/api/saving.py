@@ -4,9 +4,10 @@ from pathlib import Path
 
 from mirtbayes import storage
 from mirtbayes.api.arguments import FamilyChoice, FilePath, Priors
+from mirtbayes.api.fitted import Fit
 from mirtbayes.api.result import Result
-from mirtbayes.data.outputs import writable
-from mirtbayes.inference.fit import Fit
+from mirtbayes.data.errors import DataError
+from mirtbayes.dimensionality.assessment import Assessment
 
 
 def save(saved: Result | Fit, path: FilePath) -> Path:
@@ -24,7 +25,9 @@ def save(saved: Result | Fit, path: FilePath) -> Path:
     pathlib.Path
         The file written.
     """
-    return storage.save(saved, writable(path, saved.responses.sources))
+    if not isinstance(saved, Result | Fit):
+        raise DataError(f"save takes a result from mb.assess or a fit from mb.fit, not {type(saved).__name__}.")
+    return saved.save(path)
 
 
 def load(path: FilePath, family: FamilyChoice | None = None, priors: Priors = None) -> Result | Fit:
@@ -43,4 +46,4 @@ def load(path: FilePath, family: FamilyChoice | None = None, priors: Priors = No
         Whichever was saved.
     """
     found = storage.load(Path(path).expanduser(), family, priors)
-    return found if isinstance(found, Fit) else Result(**vars(found))
+    return Result(**vars(found)) if isinstance(found, Assessment) else Fit.of(found)

@@ -11,7 +11,7 @@ import xarray as xr
 
 from mirtbayes.classical.rotation import find_rotation, follow_rotation
 from mirtbayes.data.errors import require_choice
-from mirtbayes.data.labelled import Arrays, dataset
+from mirtbayes.data.labelled import Arrays, by_item, dataset
 from mirtbayes.families.curves import NORMAL_METRIC
 
 type Rotation = Literal["promax", "varimax", "oblimin", "geomin", "target", "none"]
@@ -198,13 +198,7 @@ class Solution:
         pandas.DataFrame
             A row for each item. Columns end in their factor or step, as ``loadings_2`` and ``mdiff_1`` do.
         """
-        columns: dict[str, np.ndarray] = {}
-        for name, array in self.estimates.drop_dims("other_dim").items():
-            if array.ndim == 1:
-                columns[str(name)] = array.values
-            else:
-                columns |= {f"{name}_{number}": column.values for number, column in array.to_pandas().items()}
-        return pd.DataFrame(columns, self.estimates.indexes["item"])
+        return by_item(self.estimates.drop_dims("other_dim"))
 
     def interval(self, probability: float = 0.9) -> xr.Dataset:
         """Equal-tailed posterior intervals.

@@ -1,6 +1,5 @@
 """The fitted model, whichever method fitted it."""
 
-import warnings
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
@@ -10,17 +9,23 @@ import pandas as pd
 import xarray as xr
 
 from mirtbayes.classical.solution import Draws, Metric, Rotation, Solution, Unrotated, rotated_solution
-from mirtbayes.data.errors import DataError
+from mirtbayes.data.errors import DataError, listed
 from mirtbayes.data.labelled import dataset
 from mirtbayes.data.responses import Responses
 from mirtbayes.families.builtin import Logistic, PartialCredit
 from mirtbayes.families.curves import Curves, LinearCurves
+from mirtbayes.inference.mode.search import Mode
 from mirtbayes.inference.model.likelihood import Values
-from mirtbayes.inference.model.objective import curves_at
+from mirtbayes.inference.model.objective import Objective, curves_at
 from mirtbayes.inference.model.specification import Specification
 from mirtbayes.inference.posterior import predictive
+from mirtbayes.inference.posterior.coordinates import Posterior
 from mirtbayes.inference.posterior.scores import eap_scores
+from mirtbayes.inference.posterior.views import View
 from mirtbayes.likelihood.rules import Rule, choose_rule
+from mirtbayes.runtime.threads import quiet_blas
+
+_VIEW_DRAWS = 1000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,11 +75,30 @@ class Fit:
         return family.name
 
     @property
+    def description(self) -> str:
+        """The model, in one line."""
+        parts = [f"{self.model_name} model", f"{self.n_dims} dimension(s)"]
+        if self.spec.testlets:
+            parts.append(f"{len(self.spec.testlets)} testlet(s)")
+        if self.responses.right_or_wrong.any():
+            parts.append(f"guessing {self.spec.guessing.kind}")
+        return ", ".join(parts)
+
+    @property
+    def figures_of_fit(self) -> str:
+        """The log-likelihood, AIC and BIC, in one line."""
+        if self.responses.weight_kind == "unknown":
+            return f"Log-likelihood {self.loglik:.2f} with the weights as given (AIC and BIC need their weight_kind)"
+        return f"Log-likelihood {self.loglik:.2f}, AIC {self.aic:.1f}, BIC {self.bic:.1f}"
+
+    @property
     def aic(self) -> float:
+        self.responses.require_known_weights()
         return 2 * (self.n_params - self.loglik)
 
     @property
     def bic(self) -> float:
+        self.responses.require_known_weights()
         return float(self.n_params * np.log(self.responses.size) - 2 * self.loglik)
 
     @cached_property
@@ -156,6 +180,42 @@ class Fit:
         )
         return self
 
+    def view_totals(self, seed: int = 0) -> xr.DataTree:
+        """Total scores, for ``az.plot_ppc_rootogram``, ``az.plot_loo_pit`` and ArviZ's other predictive plots.
+
+        Parameters
+        ----------
+        seed
+            For the replicates.
+
+        Returns
+        -------
+        xarray.DataTree
+            Each person's total, counting every item's categories from 0, and new persons' totals on the same items at
+            about 1000 draws. After `add_prior` it has the prior's totals too.
+        """
+        prior_draws = self._curves_at_each(self.groups["prior"]) if "prior" in self.groups else []
+        return self._view(seed).of_totals(prior_draws)
+
+    def view_item(self, item: str | int, seed: int = 0) -> xr.DataTree:
+        """One item's answers, for ``az.plot_ppc_pava``, ``az.plot_loo_pit`` and ArviZ's other predictive plots.
+
+        Parameters
+        ----------
+        item
+            Its name, or its position from 0.
+        seed
+            For the replicates.
+
+        Returns
+        -------
+        xarray.DataTree
+            The category, from 0, of each person who answered it. Its replicates and log-likelihood, at about 1000
+            draws, are given the person's other answers alone.
+        """
+        position = self.position_of(item)
+        return self._view(seed).of_item(position)
+
     def rotate(self, method: Rotation = "promax", target: Any = None, metric: Metric = "logistic") -> Solution:
         """The items in rotated axes, at the estimate and at every draw.
 
@@ -179,7 +239,7 @@ class Fit:
             raise DataError(f"The {family.name} family fixes its own axes, so it can't be rotated. Use solution().")
         if "posterior" in self.groups:
             stacked = self._unrotated({str(name): array.to_numpy() for name, array in self._posterior.items()})
-            axes = [family.axes(values) for values in self._draw_values()]
+            axes = [family.axes(values) for values in _each_draw(self._posterior)]
             shape = *stacked.slopes.shape[:2], self.n_dims, self.n_dims
             draws = Draws(stacked, None if axes[0] is None else np.reshape(np.array(axes), shape))
         if family.rotatable and method != "none":
@@ -255,9 +315,15 @@ class Fit:
         list
             For each draw, a function from abilities [person, dim] to expected categories [person, item].
         """
-        each = self._draw_values()
+        each = _each_draw(self._posterior)
         chosen = np.linspace(0, len(each) - 1, min(at_most or len(each), len(each))).astype(int)
         return [curves_at(self.spec, self.n_dims, each[index]) for index in chosen]
+
+    def position_of(self, item: str | int) -> int:
+        items = self.responses.items
+        if item not in items and item not in range(len(items)):
+            raise DataError(f"There is no item {item!r}. Give a position from 0, or one of {listed(items)}.")
+        return items.index(item) if isinstance(item, str) else item
 
     def rule(self, level: int) -> Rule:
         return choose_rule(self.curves, self.spec.patterns, level)
@@ -272,42 +338,63 @@ class Fit:
         arrays = {name: (dims_of(name), array) for name, array in values.items()}
         return dataset(arrays, self.spec.coords(self.n_dims) | leading)
 
-    def loo(self) -> Any:
-        """PSIS-LOO over persons.
+    def loo(self, seed: int = 0, progress: bool | None = None) -> Any:
+        """PSIS-LOO over persons, under the exact posterior whichever method made the fit.
+
+        A NUTS fit's own draws serve. Any other gets importance-weighted draws from a normal at its estimate or, where
+        their diagnostics fail, a NUTS run.
+
+        Parameters
+        ----------
+        seed
+            For those draws.
+        progress
+            Show NUTS's progress. By default it shows in a terminal.
 
         Returns
         -------
         arviz.ELPDData
-            With each person's value and Pareto k.
+            With each person's value and Pareto k, the source of the draws in ``judged_by``, and ``mc_error``.
         """
-        import arviz_stats
+        from mirtbayes.inference.posterior import leave_one_out
 
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # Pareto k shows when printed
-            return arviz_stats.loo(
-                self.add_log_likelihood().idata, pointwise=True, reff=None if self.method == "nuts" else 1.0
-            )
+        self.responses.require_known_weights()
+        if seed in self._loos:
+            return self._loos[seed]
+        if self.method == "nuts":
+            by_pattern = predictive.pattern_log_likelihoods(self.responses, self.draws(), self.rule(self.level))
+            by_chain = by_pattern.reshape(self._posterior.sizes["chain"], -1, by_pattern.shape[1])
+            self._loos[seed] = leave_one_out.from_draws(self.responses, by_chain)
+        else:
+            estimate = Mode(self.values, self.loglik, self.converged, self.integration_error, self.level)
+            with quiet_blas():
+                posterior = Posterior(Objective(self.spec, self.n_dims), estimate)
+                self._loos[seed] = leave_one_out.from_estimate(posterior, seed, progress)
+        return self._loos[seed]
 
     def __repr__(self) -> str:
         responses, problems = self.responses, list(self.problems)
-        if "log_likelihood" in self.groups and (n_bad := int(((loo := self.loo()).pareto_k > loo.good_k).sum())):
+        # Any other method's LOO may have to sample, which printing must not wait for.
+        if self.method == "nuts" and "log_likelihood" in self.groups and (loo := self.loo()).warning:
+            n_bad = int((loo.pareto_k > loo.good_k).sum())
             problems.append(f"Pareto k is above {loo.good_k:.2f} for {n_bad} person(s), so LOO is unreliable.")
-        model = [f"{self.model_name} model", f"{self.n_dims} dimension(s)"]
-        if self.spec.testlets:
-            model.append(f"{len(self.spec.testlets)} testlet(s)")
-        if responses.right_or_wrong.any():
-            model.append(f"guessing {self.spec.guessing.kind}")
-        figures = f"Log-likelihood {self.loglik:.2f}, AIC {self.aic:.1f}, BIC {self.bic:.1f}"
+        figures = self.figures_of_fit
         if self.converged:
             figures += ", converged"
         return "\n".join(
             [
-                f"{', '.join(model)}, by {self.method.upper()}",
+                f"{self.description}, by {self.method.upper()}",
                 f"{responses.n_persons:,} persons, {responses.n_items} items, {self.n_params} parameters",
                 figures,
                 *(f"Warning: {problem}" for problem in problems),
                 *(f"Note: {finding.message}" for finding in responses.findings),
             ]
         )
+
+    @cached_property
+    def _loos(self) -> dict[int, Any]:
+        """By seed."""
+        return {}
 
     def _in_logistic_metric(self, values: Values, name: str) -> np.ndarray:
         if name not in values:
@@ -334,9 +421,14 @@ class Fit:
             raise DataError("A MAP has no posterior draws. Fit with method='laplace', 'advi' or 'nuts'.")
         return self.groups["posterior"]
 
-    def _draw_values(self) -> list[Values]:
-        arrays = {str(name): array.to_numpy().reshape(-1, *array.shape[2:]) for name, array in self._posterior.items()}
-        return [dict(zip(arrays, parts)) for parts in zip(*arrays.values())]
+    def _curves_at_each(self, draws: xr.Dataset) -> list[Curves]:
+        return [curves_at(self.spec, self.n_dims, values) for values in _each_draw(draws)]
+
+    def _view(self, seed: int) -> View:
+        sizes = self._posterior.sizes
+        thinned = self._posterior.thin(draw=max(sizes["chain"] * sizes["draw"] // _VIEW_DRAWS, 1))
+        curves, rng = self._curves_at_each(thinned), np.random.default_rng(seed)
+        return View(self._persons, thinned, curves, self.rule(self.level), rng)
 
     @cached_property
     def _persons(self) -> Responses:
@@ -353,3 +445,8 @@ class Fit:
         array = by_draw.reshape(len(coords["chain"]), -1, *by_draw.shape[1:])
         self.groups[group] = xr.Dataset({"responses": (tuple(coords), array)}, coords)
         self.idata[group] = xr.DataTree(self.groups[group])
+
+
+def _each_draw(draws: xr.Dataset) -> list[Values]:
+    arrays = {str(name): array.to_numpy().reshape(-1, *array.shape[2:]) for name, array in draws.items()}
+    return [dict(zip(arrays, parts)) for parts in zip(*arrays.values())]

@@ -7,8 +7,10 @@ from matplotlib.ticker import MaxNLocator
 
 from mirtbayes.classical.solution import Solution
 from mirtbayes.data.errors import DataError
+from mirtbayes.dimensionality import checks
 from mirtbayes.dimensionality.assessment import Assessment
 from mirtbayes.dimensionality.checks import PredictiveCheck, residual_correlations
+from mirtbayes.dimensionality.fit_arguments import as_fit, require_result
 from mirtbayes.dimensionality.indices import IndexedAssessment
 from mirtbayes.inference.fit import Fit
 from mirtbayes.report.style import ACCENT, INK, MUTED, PALETTE, WARNING, figure, label_items, plain
@@ -36,6 +38,7 @@ def rlr(result: Assessment) -> Figure:
     matplotlib.figure.Figure
         A point and a bar for each number of dimensions that was tested.
     """
+    require_result(result)
     made, axes = figure()
     table = result.table.dropna(subset="rlr")
     gap, allowed = (np.maximum(1 - table[name], 1e-6) for name in ("rlr", "rlr_bound"))
@@ -81,6 +84,7 @@ def scree(result: IndexedAssessment) -> Figure:
     matplotlib.figure.Figure
         The first 15 eigenvalues.
     """
+    require_result(result)
     evidence = result.evidence[result.guessing != "none"]
     eigenvalues = evidence.factoring.polychorics.eigenvalues[:15]
     factors = np.arange(1, len(eigenvalues) + 1)
@@ -109,20 +113,20 @@ def by_dimension(solution: Solution) -> pd.DataFrame:
     return table.iloc[np.lexsort((-size.max(axis=1), size.argmax(axis=1)))]
 
 
-def loadings(source: Fit | Solution) -> Figure:
+def loadings(source: Fit | Assessment | Solution) -> Figure:
     """Rotated loadings, with every item named: long tests run over several columns.
 
     Parameters
     ----------
     source
-        A fit, which is shown in its default axes, or a solution from ``fit.rotate``.
+        A fit or a result's ``fit``, which is shown in its default axes, or a solution from ``fit.rotate``.
 
     Returns
     -------
     matplotlib.figure.Figure
         Items x dimensions, with the items grouped by dimension.
     """
-    table = by_dimension(source.solution() if isinstance(source, Fit) else source)
+    table = by_dimension(source if isinstance(source, Solution) else as_fit(source).solution())
     n_items, n_dims = table.shape
     n_panels = max(min(4, -(-n_items // _PANEL_ITEMS)), 1 + (n_items > 24 and n_dims < 6))
     rows = -(-n_items // n_panels)
@@ -152,19 +156,20 @@ def loadings(source: Fit | Solution) -> Figure:
     return made
 
 
-def residuals(fit: Fit) -> Figure:
+def residuals(fit: Fit | Assessment) -> Figure:
     """Correlations that the model leaves between items (Q3). A block of one colour is a missed dimension.
 
     Parameters
     ----------
     fit
-        From `fit`, or one of a result's.
+        A fit, or a result, which stands for its ``fit``.
 
     Returns
     -------
     matplotlib.figure.Figure
         Items x items, blank for a pair that nobody took.
     """
+    fit = as_fit(fit)
     matrix = residual_correlations(fit)
     limit = max(0.15, float(np.nanmax(np.abs(matrix))))
     side = float(np.clip(3.5 + 0.07 * len(matrix), 4.2, 7.5))
@@ -179,19 +184,21 @@ def residuals(fit: Fit) -> Figure:
     return made
 
 
-def predictive_check(check: PredictiveCheck) -> Figure:
+def predictive_check(check: PredictiveCheck | Fit | Assessment) -> Figure:
     """Each measure on replicated data against its value on the real data, and the score distribution.
 
     Parameters
     ----------
     check
-        From `predictive_check`, or one of ``result.checks``.
+        From `predictive_check`, or one of ``result.checks``. A fit, or a result's ``fit``, is checked first.
 
     Returns
     -------
     matplotlib.figure.Figure
         A panel for each measure. Total scores count each item's categories from 0.
     """
+    if not isinstance(check, PredictiveCheck):
+        check = checks.check(as_fit(check))
     data, p_values = check.data, check.p_values
     names = [name for name in p_values if name != "score_distribution"]
     n_rows = len(names) // 3 + 1
@@ -232,6 +239,7 @@ def guessing(result: IndexedAssessment) -> Figure:
     matplotlib.figure.Figure
         A line for each right-or-wrong item, with the five hardest named.
     """
+    require_result(result)
     table = result.guessing_table
     curves = table.filter(like="score ")
     scores = [float(name.removeprefix("score ").removesuffix("%")) for name in curves]

@@ -5,7 +5,9 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from mirtbayes.data.errors import DataError, listed
+from mirtbayes.data.errors import DataError
+from mirtbayes.dimensionality.assessment import Assessment
+from mirtbayes.dimensionality.fit_arguments import as_fit
 from mirtbayes.inference.fit import Fit
 from mirtbayes.inference.posterior.predictive import expected_scores
 from mirtbayes.report.style import ACCENT, MUTED, PALETTE, figure, plain
@@ -18,13 +20,6 @@ def _columns(fit: Fit, dims: Plane) -> list[int]:
     if len(set(dims)) != 2 or not all(1 <= dim <= fit.n_dims for dim in dims):
         raise DataError(f"This plot needs two different dimensions, and the fit has {fit.n_dims}.")
     return [dim - 1 for dim in dims]
-
-
-def _position(fit: Fit, item: str | int) -> int:
-    items = fit.responses.items
-    if item not in items and item not in range(len(items)):
-        raise DataError(f"There is no item {item!r}. Give a position from 0, or one of {listed(items)}.")
-    return items.index(item) if isinstance(item, str) else item
 
 
 def _abilities(fit: Fit, dims: Plane, first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -51,13 +46,13 @@ def _names(dims: Plane) -> dict[str, str]:
     return {"xlabel": f"Ability {dims[0]}", "ylabel": f"Ability {dims[1]}"}
 
 
-def category_curves(fit: Fit, item: str | int = 0) -> Figure:
+def category_curves(fit: Fit | Assessment, item: str | int = 0) -> Figure:
     """The chance of each of an item's categories, by ability.
 
     Parameters
     ----------
     fit
-        From `fit`, or one of a result's.
+        A fit, or a result, which stands for its ``fit``.
     item
         Its name, or its position from 0.
 
@@ -67,7 +62,8 @@ def category_curves(fit: Fit, item: str | int = 0) -> Figure:
         A line for each score. With several dimensions, ability runs in the direction that the item measures best.
         Any testlet's ability is at its mean.
     """
-    position, curves = _position(fit, item), fit.curves
+    fit = as_fit(fit)
+    position, curves = fit.position_of(item), fit.curves
     levels = np.linspace(-4, 4, 161)
     first, last = curves.cells.offsets[position : position + 2]
     chances = curves.probabilities(levels[:, None] * _direction(fit, position))[:, first:last]
@@ -90,13 +86,13 @@ def _direction(fit: Fit, position: int) -> np.ndarray:
     return rise / max(np.linalg.norm(rise), 1e-300)
 
 
-def surface(fit: Fit, item: str | int = 0, dims: Plane = (1, 2)) -> Figure:
+def surface(fit: Fit | Assessment, item: str | int = 0, dims: Plane = (1, 2)) -> Figure:
     """An item's response surface: the chance of a right answer, or an ordered item's expected score.
 
     Parameters
     ----------
     fit
-        From `fit`, or one of a result's.
+        A fit, or a result, which stands for its ``fit``.
     item
         Its name, or its position from 0.
     dims
@@ -107,7 +103,8 @@ def surface(fit: Fit, item: str | int = 0, dims: Plane = (1, 2)) -> Figure:
     matplotlib.figure.Figure
         In three dimensions.
     """
-    position, (x, y) = _position(fit, item), _grid(3, 31)
+    fit = as_fit(fit)
+    position, (x, y) = fit.position_of(item), _grid(3, 31)
     lowest, *_, highest = fit.responses.scales[position]
     made, axes = figure(5.6, 4.6, subplot_kw={"projection": "3d"})
     palest = lowest - 0.2 * (highest - lowest)  # so that the floor isn't white
@@ -121,13 +118,13 @@ def surface(fit: Fit, item: str | int = 0, dims: Plane = (1, 2)) -> Figure:
     return made
 
 
-def contour(fit: Fit, item: str | int = 0, dims: Plane = (1, 2)) -> Figure:
+def contour(fit: Fit | Assessment, item: str | int = 0, dims: Plane = (1, 2)) -> Figure:
     """Lines of equal chance of a right answer, or of an ordered item's equal expected score.
 
     Parameters
     ----------
     fit
-        From `fit`, or one of a result's.
+        A fit, or a result, which stands for its ``fit``.
     item
         Its name, or its position from 0.
     dims
@@ -138,7 +135,8 @@ def contour(fit: Fit, item: str | int = 0, dims: Plane = (1, 2)) -> Figure:
     matplotlib.figure.Figure
         The response surface seen from above.
     """
-    position, (x, y) = _position(fit, item), _grid(3, 61)
+    fit = as_fit(fit)
+    position, (x, y) = fit.position_of(item), _grid(3, 61)
     lowest, *_, highest = fit.responses.scales[position]
     made, axes = figure(4.8, 4.6)
     heights = _expected(fit, position, dims, x, y)
@@ -158,13 +156,13 @@ def _central_intercepts(fit: Fit) -> np.ndarray:
     return np.nanmean(intercepts, axis=1)
 
 
-def item_vectors(fit: Fit, dims: Plane = (1, 2)) -> Figure:
+def item_vectors(fit: Fit | Assessment, dims: Plane = (1, 2)) -> Figure:
     """An arrow for each item: it starts at its difficulty, points where it measures, and is as long as it is steep.
 
     Parameters
     ----------
     fit
-        From `fit`, or one of a result's.
+        A fit, or a result, which stands for its ``fit``.
     dims
         The two dimensions to show, counted from 1.
 
@@ -173,6 +171,7 @@ def item_vectors(fit: Fit, dims: Plane = (1, 2)) -> Figure:
     matplotlib.figure.Figure
         An ordered item's arrow starts at the mean of its steps' difficulties.
     """
+    fit = as_fit(fit)
     slopes = fit.slopes.to_numpy()[:, _columns(fit, dims)]
     squared_lengths = np.maximum((slopes**2).sum(axis=1, keepdims=True), 1e-9)
     tails = -_central_intercepts(fit)[:, None] * slopes / squared_lengths
@@ -202,13 +201,13 @@ def item_vectors(fit: Fit, dims: Plane = (1, 2)) -> Figure:
     return made
 
 
-def information(fit: Fit, item: str | int | None = None, dims: Plane = (1, 2)) -> Figure:
+def information(fit: Fit | Assessment, item: str | int | None = None, dims: Plane = (1, 2)) -> Figure:
     """Information by direction at a grid of abilities, of the whole test or of one item.
 
     Parameters
     ----------
     fit
-        From `fit`, or one of a result's.
+        A fit, or a result, which stands for its ``fit``.
     item
         Its name, or its position from 0. By default the whole test.
     dims
@@ -219,9 +218,10 @@ def information(fit: Fit, item: str | int | None = None, dims: Plane = (1, 2)) -
     matplotlib.figure.Figure
         At each point, a line for each direction, as long as the information in that direction.
     """
+    fit = as_fit(fit)
     x, y = _grid(2, 5)
     cells = fit.responses.cells
-    chosen = slice(None) if item is None else cells.item_of_cell == _position(fit, item)
+    chosen = slice(None) if item is None else cells.item_of_cell == fit.position_of(item)
     angles, step = np.linspace(0, np.pi, 18, endpoint=False)[:, None, None], 1e-4
     across, up = np.cos(angles), np.sin(angles)
     here, there = (
@@ -236,7 +236,7 @@ def information(fit: Fit, item: str | int | None = None, dims: Plane = (1, 2)) -
     ends_y = np.array([y - reach * up, y + reach * up]).reshape(2, -1)
     axes.plot(ends_x, ends_y, color=ACCENT, lw=0.7)
     axes.plot(x, y, ".", color=MUTED, ms=2)
-    subject = "Test" if item is None else plain(fit.responses.items[_position(fit, item)])
+    subject = "Test" if item is None else plain(fit.responses.items[fit.position_of(item)])
     axes.set(aspect="equal", **_names(dims))
     axes.set_title(f"{subject} information by direction (the longest line is {amount.max():.3g})", fontsize=10)
     return made

@@ -15,21 +15,27 @@ _MOST_BYTES = 4 * 2**30
 _TESTLET_NODES = np.arange(-4, 4, 0.5)
 
 
-def _require_room(what: str, n_bytes: int) -> None:
+def require_room(what: str, n_bytes: int) -> None:
     if n_bytes > _MOST_BYTES:
         raise DataError(f"{what} would take {n_bytes / 2**30:.0f} GB. Use fewer draws, or a sample of the persons.")
 
 
 def log_likelihoods(responses: Responses, draws: Sequence[Curves], rule: Rule) -> np.ndarray:
     """[draw, person], with abilities integrated out."""
-    _require_room("The log-likelihood of each person at each draw", 8 * len(draws) * len(responses.values))
-    values, weights, rows = responses.collapsed
+    require_room("The log-likelihood of each person at each draw", 8 * len(draws) * len(responses.values))
+    return pattern_log_likelihoods(responses, draws, rule)[:, responses.collapsed.pattern_of] * responses.weights
+
+
+def pattern_log_likelihoods(responses: Responses, draws: Sequence[Curves], rule: Rule) -> np.ndarray:
+    """[draw, pattern], for the distinct patterns of answers, without their weights."""
+    values, weights, _ = responses.collapsed
+    require_room("The log-likelihood of each answer pattern at each draw", 8 * len(draws) * len(values))
     patterns = encode(values, weights, responses.cells, draws[0].structure.testlets.positions)
     with quiet_blas():
         each = map_over_data(
-            lambda curves: rule.integrate(curves, patterns)[rows], draws, responses.values.size, draws[0].n_dims
+            lambda curves: rule.integrate(curves, patterns), draws, responses.values.size, draws[0].n_dims
         )
-    return np.array(each) * responses.weights
+    return np.array(each)
 
 
 def replicate[T](
@@ -74,8 +80,13 @@ def _testlet_draws(curves: LinearCurves, values: np.ndarray, theta: np.ndarray, 
 
 
 def replicated_answers(responses: Responses, draws: Sequence[Curves], rule: Rule, seed: int) -> np.ndarray:
-    _require_room("Replicated answers at each draw", 5 * len(draws) * responses.values.size)
+    require_room("Replicated answers at each draw", 5 * len(draws) * responses.values.size)
     return np.array(replicate(responses, draws, rule, seed, lambda answers, _: as_scores(responses, answers)))
+
+
+def new_answers(responses: Responses, curves: Curves, rng: np.random.Generator) -> np.ndarray:
+    """[person, item]: new persons' categories, with the same answers missing."""
+    return responses.with_values(curves.simulate(len(responses.values), rng)).values
 
 
 def as_scores(responses: Responses, categories: np.ndarray) -> np.ndarray:
