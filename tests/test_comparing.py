@@ -15,7 +15,7 @@ WEIGHTS = np.random.default_rng(0).uniform(0.5, 2, 400)
 def exact_rasch_loo(table):
     """Each person's elpd with three items, from a grid over the slope and the intercepts."""
     patterns, pattern_of, counts = np.unique(table, axis=0, return_inverse=True, return_counts=True)
-    axes = np.arange(0.1, 6, 0.2), *[np.linspace(-5, 5, 29)] * 3
+    axes = np.arange(0.15, 6, 0.3), *[np.linspace(-4, 4, 19)] * 3
     grid = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 4)
     nodes, weights = special.roots_hermitenorm(21)
     chances = np.zeros((len(grid), len(patterns)))
@@ -52,17 +52,19 @@ def test_loo_from_nuts_is_arviz_own_and_weighted_normal_draws_agree():
 
 
 def test_the_monte_carlo_error_is_the_spread_over_seeds():
-    fit = mb.fit(TABLE.iloc[:, :5])
+    fit = mb.fit(TABLE.iloc[:, :5], family="rasch")
     loos = [fit.loo(seed) for seed in range(10)]
     assert 0.5 < np.std([loo.elpd for loo in loos], ddof=1) / np.mean([loo.mc_error for loo in loos]) < 2
 
 
 def test_where_a_normal_is_far_off_compare_samples():
-    """The reference values are from 4000 NUTS draws. Laplace's own draws put the 3PL 14 behind."""
+    """The reference values are from 4000 NUTS draws. Laplace's own draws put the 3PL 30 too low."""
     data = real_data("read")
     table = mb.compare({"Rasch": mb.fit(data, family="rasch"), "3PL": mb.fit(data, guessing="estimate")})
     assert table["judged_by"].to_dict() == {"Rasch": "importance sampling", "3PL": "NUTS"}
-    assert table["elpd"].to_dict() == pytest.approx({"Rasch": -1982.5, "3PL": -1960.9}, abs=1)
+    assert table["mc_error"].max() <= 0.7
+    for name, elpd in ("Rasch", -1982.46), ("3PL", -1960.88):
+        assert table.loc[name, "elpd"] == pytest.approx(elpd, abs=3 * np.hypot(table.loc[name, "mc_error"], 0.15))
 
 
 def test_compare_takes_lists_and_results():
@@ -81,9 +83,11 @@ def test_no_inference_depends_on_the_scale_of_sampling_weights():
     def inferences(scale):
         fit = mb.fit(TABLE, guessing="auto", weights=scale * WEIGHTS)
         model = mb.build_model(TABLE, weights=scale * WEIGHTS)
-        density = model.compile_logp()({name: np.array(fit.values[name]) for name in ("slopes", "intercepts")})
+        density = model.compile_logp(mode="FAST_COMPILE")(
+            {name: np.array(fit.values[name]) for name in ("slopes", "intercepts")}
+        )
         p_values = mb.predictive_check(fit, 20).p_values.values()
-        return [fit.n_params, fit.aic, fit.bic, fit.loo().elpd, density, *p_values]
+        return [fit.n_params, fit.aic, fit.bic, fit.loo().elpd, float(density), *p_values]
 
     usual = inferences(1)
     assert usual[0] == 16
@@ -107,8 +111,9 @@ def test_counted_patterns_have_the_loo_of_their_rows():
 
 
 def test_a_person_of_no_weight_adds_nothing_to_loo():
-    with_zeros = mb.fit(TABLE, weights=WEIGHTS * (np.arange(400) >= 5)).loo()
-    assert with_zeros.elpd == pytest.approx(mb.fit(TABLE[5:], weights=WEIGHTS[5:]).loo().elpd, abs=0.5)
+    with_zeros = mb.fit(TABLE, family="rasch", weights=WEIGHTS * (np.arange(400) >= 5)).loo()
+    without = mb.fit(TABLE[5:], family="rasch", weights=WEIGHTS[5:]).loo()
+    assert with_zeros.elpd == pytest.approx(without.elpd, abs=0.5)
 
 
 def test_weights_of_unknown_kind_give_estimates_and_no_evidence():

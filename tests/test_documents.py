@@ -22,6 +22,7 @@ def blocks(page, language):
     [
         ("model_comparison", r"dse\ntwo dimensions"),
         ("arviz_diagnostics", r"factor correlation: \[0\.[23]\d* +0\.[45]"),
+        ("arviz_workflow", r"prior +likelihood +diagnosis\nintercepts\[item1\] +0\.0"),
         ("own_model", "Asymmetric model.*converged"),
         ("hierarchical_prior", r"intercept_mean +0\.[3-6]"),
     ],

@@ -127,7 +127,9 @@ def build_model(
     """
     from mirtbayes.inference.model import observed
 
-    ladder, n_dims = _ladder(as_responses(data, weights), n_dims, guessing, family, priors, testlets)
+    responses = as_responses(data, weights)
+    responses.require_known_weights()
+    ladder, n_dims = _ladder(responses, n_dims, guessing, family, priors, testlets)
     search = ladder.search(n_dims)
     return observed.build(search.objective.likelihood, search.rough, search.rough_curves)
 

@@ -15,7 +15,7 @@ from mirtbayes.data.responses import Responses
 from mirtbayes.families.builtin import Logistic, PartialCredit
 from mirtbayes.families.curves import Curves, LinearCurves
 from mirtbayes.inference.mode.search import Mode
-from mirtbayes.inference.model.likelihood import Values
+from mirtbayes.inference.model.likelihood import MarginalLikelihood, Values
 from mirtbayes.inference.model.objective import Objective, curves_at
 from mirtbayes.inference.model.specification import Specification
 from mirtbayes.inference.posterior import predictive
@@ -157,7 +157,7 @@ class Fit:
         """
         if "log_likelihood" not in self.groups:
             pointwise = predictive.log_likelihoods(self._persons, self.draws(), self.rule(self.level))
-            self._add("log_likelihood", pointwise, ("person",))
+            self._add("log_likelihood", {"responses": pointwise}, ("person",), like=self._posterior)
         return self
 
     def add_predictive(self, seed: int = 0) -> Self:
@@ -173,11 +173,38 @@ class Fit:
         Fit
             This fit. The answers are in the data's own scores.
         """
-        self._add(
-            "posterior_predictive",
-            predictive.replicated_answers(self._persons, self.draws(), self.rule(self.level), seed),
-            ("person", "item"),
-        )
+        answers = predictive.replicated_answers(self._persons, self.draws(), self.rule(self.level), seed)
+        self._add("posterior_predictive", {"responses": answers}, ("person", "item"), like=self._posterior)
+        return self
+
+    def add_prior(self, n_draws: int = 1000, seed: int = 0) -> Self:
+        """Put the groups ``prior`` and ``prior_predictive`` in `idata` and, unless this is a MAP, ``log_prior``.
+
+        Parameters
+        ----------
+        n_draws
+            How many to take from the prior.
+        seed
+            For those draws, and the answers simulated from them.
+
+        Returns
+        -------
+        Fit
+            This fit. The answers are in the data's own scores, with the data's gaps.
+        """
+        from mirtbayes.inference.model import observed, prior
+
+        if not isinstance(n_draws, int | np.integer) or n_draws < 1:
+            raise DataError(f"n_draws is {n_draws!r}; it must be a whole number of at least 1.")
+        model = observed.build(MarginalLikelihood(self.spec, self.n_dims), self.values, self.curves)
+        drawn = prior.draw(model, list(self.values), n_draws, seed)
+        one_chain = {name: array[None] for name, array in drawn.items()}
+        draws = self.labelled(one_chain, chain=np.arange(1), draw=np.arange(n_draws))
+        answers = predictive.simulated_answers(self._persons, self._curves_at_each(draws), seed)
+        self._put("prior", draws)
+        self._add("prior_predictive", {"responses": answers}, ("person", "item"), like=draws)
+        if "posterior" in self.groups:
+            self._add("log_prior", prior.log_densities(model, _each_draw(self._posterior)), (), like=self._posterior)
         return self
 
     def view_totals(self, seed: int = 0) -> xr.DataTree:
@@ -438,13 +465,16 @@ class Fit:
     def _person_coords(self) -> dict[str, Any]:
         return {"person": self._persons.person_labels, "item": list(self.responses.items)}
 
-    def _add(self, group: str, by_draw: np.ndarray, dims: tuple[str, ...]) -> None:
-        coords = {name: self._posterior[name] for name in ("chain", "draw")} | {
-            dim: self._person_coords[dim] for dim in dims
-        }
-        array = by_draw.reshape(len(coords["chain"]), -1, *by_draw.shape[1:])
-        self.groups[group] = xr.Dataset({"responses": (tuple(coords), array)}, coords)
-        self.idata[group] = xr.DataTree(self.groups[group])
+    def _add(self, group: str, by_draw: Values, dims: tuple[str, ...], like: xr.Dataset) -> None:
+        """The arrays' first axis runs over the chains and draws of `like`."""
+        coords = {"chain": like["chain"], "draw": like["draw"]} | {dim: self._person_coords[dim] for dim in dims}
+        shape = [len(labels) for labels in coords.values()]
+        arrays = {name: (tuple(coords), array.reshape(shape)) for name, array in by_draw.items()}
+        self._put(group, xr.Dataset(arrays, coords))
+
+    def _put(self, group: str, content: xr.Dataset) -> None:
+        self.groups[group] = content
+        self.idata[group] = xr.DataTree(content)
 
 
 def _each_draw(draws: xr.Dataset) -> list[Values]:

@@ -15,15 +15,23 @@ def from_format_1(tree: xr.DataTree) -> xr.DataTree:
     """Format 2 of what release 0.1.0 wrote."""
     groups = tree.to_dict()
     data = groups.pop("/mirtbayes/data")
+    unit = _weights_unit(data)
+    data = data.assign(weights=data["weights"] / unit)
     groups["/"] = groups["/"].assign_attrs(mirtbayes_format=2)
     groups["/mirtbayes/responses"] = _responses(data)
     groups["/mirtbayes/model"] = _model(data)
     for n_dims in tree["mirtbayes/fits"].children:
         path = f"/mirtbayes/fits/{n_dims}/estimate"
-        groups[path] = _estimate(groups[path])
+        groups[path] = _estimate(groups[path], unit)
     if "/mirtbayes/assessment" in groups:
         groups["/mirtbayes/assessment"] = _assessment(groups["/mirtbayes/assessment"])
     return xr.DataTree.from_dict(groups)
+
+
+def _weights_unit(data: xr.Dataset) -> float:
+    """Format 1 could hold sampling weights as they were given. Over this, they sum to Kish's effective size."""
+    weights = data["weights"].to_numpy()
+    return float(weights @ weights / weights.sum()) if facts_of(data)["weight_kind"] == "sampling" else 1.0
 
 
 def _responses(data: xr.Dataset) -> xr.Dataset:
@@ -61,9 +69,10 @@ def _family(name: str, state: Any) -> Facts:
     return {"kind": _FAMILY_KINDS[name]}
 
 
-def _estimate(estimate: xr.Dataset) -> xr.Dataset:
+def _estimate(estimate: xr.Dataset, weights_unit: float) -> xr.Dataset:
     renamed = {"dims": "parameter_dims", "level": "integration_level", "is_main": "is_chosen"}
-    return group({renamed.get(name, name): value for name, value in facts_of(estimate).items()}, estimate)
+    facts = {renamed.get(name, name): value for name, value in facts_of(estimate).items()}
+    return group(facts | {"loglik": facts["loglik"] / weights_unit}, estimate)
 
 
 def _assessment(assessment: xr.Dataset) -> xr.Dataset:

@@ -82,8 +82,9 @@ def from_draws(responses: Responses, by_pattern: np.ndarray, log_ratios: np.ndar
     for case, (pattern, weight) in enumerate(cases):
         loglik = weight * by_pattern[:, int(pattern)].astype(float)
         left_out, pareto_k[case] = _smoothed(log_ratios - loglik)
-        elpd[case], fitted[case] = special.logsumexp([left_out + loglik, with_everyone + loglik], axis=1)
-        influence += counts[case] * (np.exp(with_everyone) - np.exp(left_out))
+        relative = np.exp(loglik - loglik.max())
+        elpd[case], fitted[case] = loglik.max() + np.log([left_out @ relative, with_everyone @ relative])
+        influence += counts[case] * (with_everyone - left_out)
 
     mc_error = np.linalg.norm(influence)
     if not is_weighted:
@@ -92,7 +93,7 @@ def from_draws(responses: Responses, by_pattern: np.ndarray, log_ratios: np.ndar
     persons = {"person": responses.one_row_each().person_labels}
     return LeaveOneOut(
         elpd=float(elpd @ counts),
-        se=float(np.sqrt(len(case_of) * elpd[case_of].var())),
+        se=float(np.sqrt(len(case_of) * elpd[case_of].var(ddof=1))),
         p=float((fitted - elpd) @ counts),
         n_samples=len(by_pattern),
         n_data_points=len(case_of),
@@ -121,8 +122,8 @@ def _evaluate(posterior: Posterior, z: np.ndarray) -> tuple[np.ndarray, np.ndarr
 
 
 def _smoothed(log_ratios: np.ndarray) -> tuple[np.ndarray, float]:
-    """Pareto-smoothed log weights that sum to 1, and their k."""
+    """Pareto-smoothed weights that sum to 1, and their k."""
     if np.ptp(log_ratios) < 1e-4:  # as for a person with no answers or no weight; there is no tail to fit
-        return log_ratios - special.logsumexp(log_ratios), 0.0
+        return special.softmax(log_ratios), 0.0
     log_weights, pareto_k = array_stats.psislw(-log_ratios)  # ArviZ negates what it is given
-    return log_weights, float(pareto_k)
+    return np.exp(log_weights), float(pareto_k)

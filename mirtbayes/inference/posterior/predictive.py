@@ -89,6 +89,13 @@ def new_answers(responses: Responses, curves: Curves, rng: np.random.Generator) 
     return responses.with_values(curves.simulate(len(responses.values), rng)).values
 
 
+def simulated_answers(responses: Responses, draws: Sequence[Curves], seed: int) -> np.ndarray:
+    """[draw, person, item]: `new_answers` at each draw, as scores."""
+    require_room("Simulated answers at each draw", 5 * len(draws) * responses.values.size)
+    rng = np.random.default_rng(seed)
+    return np.array([as_scores(responses, new_answers(responses, curves, rng)) for curves in draws])
+
+
 def as_scores(responses: Responses, categories: np.ndarray) -> np.ndarray:
     """[person, item], as ArviZ wants answers: integers, or floats with NaN where any is missing."""
     scores = _compact(responses.score_of_cell)[responses.cells.offsets[:-1] + categories]
