@@ -91,7 +91,7 @@ def test_an_items_view_is_given_the_other_answers_alone(graded):
         view[group]["answer to item3"] for group in ("log_likelihood", "posterior_predictive", "observed_data")
     )
     np.testing.assert_allclose(loglik[0, 5], expected, atol=0.005)
-    assert (replicated == observed).mean() == pytest.approx(np.exp(loglik).mean(), abs=0.005)
+    assert (replicated == observed).mean() == pytest.approx(np.exp(loglik.values).mean(), abs=0.005)
 
 
 def test_a_true_model_is_calibrated(graded):

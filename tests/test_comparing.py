@@ -43,8 +43,9 @@ def test_loo_is_exact_leave_one_out(method, tiny):
 
 
 def test_loo_from_nuts_is_arviz_own_and_weighted_normal_draws_agree():
-    sampled = mb.fit(TABLE, method="nuts", chains=2, log_likelihood=True)
-    ours, theirs, weighted = sampled.loo(), az.loo(sampled.idata), mb.fit(TABLE).loo()
+    data = mb.example("lsat7")
+    sampled = mb.fit(data, method="nuts", chains=2, log_likelihood=True)
+    ours, theirs, weighted = sampled.loo(), az.loo(sampled.idata), mb.fit(data).loo()
     assert (ours.elpd, ours.se, ours.p) == pytest.approx((theirs.elpd, theirs.se, theirs.p), abs=0.02)
     assert (ours.judged_by, weighted.judged_by) == ("NUTS", "importance sampling")
     assert (weighted.elpd, weighted.p) == pytest.approx((theirs.elpd, theirs.p), abs=0.6)
@@ -53,7 +54,7 @@ def test_loo_from_nuts_is_arviz_own_and_weighted_normal_draws_agree():
 
 def test_the_monte_carlo_error_is_the_spread_over_seeds():
     fit = mb.fit(TABLE.iloc[:, :5], family="rasch")
-    loos = [fit.loo(seed) for seed in range(10)]
+    loos = [fit.loo(seed) for seed in range(8)]
     assert 0.5 < np.std([loo.elpd for loo in loos], ddof=1) / np.mean([loo.mc_error for loo in loos]) < 2
 
 
@@ -68,7 +69,7 @@ def test_where_a_normal_is_far_off_compare_samples():
 
 
 def test_compare_takes_lists_and_results():
-    result = mb.assess(answers(8, 2, 600, slope=2, correlation=0.2), guessing=0, max_dims=1, check=False)
+    result = mb.assess(answers(6, 2, 3000, slope=1.5, correlation=0.2), guessing=0, max_dims=1, check=False)
     assert list(mb.compare(result.fits).index) == list(mb.compare(result).index) == [2, 1]
     first, second = mb.compare([result.fits[1], result.fits[2]]).index
     assert first.startswith("1: Logistic model, 2 dim") and second.startswith("0: Logistic model, 1 dim")

@@ -81,7 +81,7 @@ class View:
         self, name: str, persons: Responses, observed: np.ndarray, replicated: np.ndarray, loglik: np.ndarray
     ) -> xr.DataTree:
         coords = {"chain": self.posterior["chain"], "draw": self.posterior["draw"], "person": persons.person_labels}
-        shape = [len(labels) for labels in coords.values()]
+        shape = self.posterior.sizes["chain"], self.posterior.sizes["draw"], len(observed)
         return xr.DataTree.from_dict(
             {
                 "posterior": self.posterior,
