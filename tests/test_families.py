@@ -9,7 +9,7 @@ from scipy import special
 from support import answers, items
 
 import mirtbayes as mb
-from mirtbayes.inference.model.program import program_for
+from mirtbayes.inference.model.program import built_model
 
 
 def test_normal_ogive_recovers_and_does_everything(tmp_path):
@@ -104,7 +104,7 @@ def test_patterns_share_a_compilation_and_keep_their_own_zeros():
         np.testing.assert_array_equal(abs(fit.solution().slopes) > 1e-9, pattern)
         curves = reference.logistic(fit.slopes.values, fit.intercepts.values)
         assert fit.loglik == pytest.approx(reference.by_product_rule(table, curves, 2).sum(), abs=0.05)
-        programs.add(id(program_for(fit.spec, 2)))
+        programs.add(id(built_model(fit.spec, 2).program))
     assert len(programs) == 1
 
 

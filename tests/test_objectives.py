@@ -11,7 +11,7 @@ from support import answers, ordered_answers
 import mirtbayes as mb
 from mirtbayes.data.screening import screen
 from mirtbayes.inference.model.objective import Objective
-from mirtbayes.inference.model.program import program_for
+from mirtbayes.inference.model.program import built_model
 from mirtbayes.inference.model.specification import specify
 from mirtbayes.likelihood.rules import choose_rule
 
@@ -53,7 +53,7 @@ def test_it_is_the_density_of_the_model_that_users_get(family, categories, guess
 def test_one_compilation_serves_every_default_model():
     binary, mixed = screen(mb.read_responses(answers(8))), screen(ordered_answers(8, 1, 200, [2, 4] * 4))
     specs = specify(binary), specify(binary, "estimate"), specify(mixed, "estimate", testlets=TESTLETS)
-    assert len({id(program_for(spec, n_dims)) for spec in specs for n_dims in (1, 2)}) == 1
+    assert len({id(built_model(spec, n_dims).program) for spec in specs for n_dims in (1, 2)}) == 1
 
 
 def test_stating_the_default_prior_changes_nothing():

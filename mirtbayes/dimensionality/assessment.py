@@ -124,6 +124,8 @@ class Assessment:
         """One row for each fitted k. RLR, its bound and the G² difference compare k with k + 1."""
         names = ["loglik", "n_params", "aic", "bic", "converged"]
         table = pd.DataFrame({name: {k: getattr(fit, name) for k, fit in sorted(self.fits.items())} for name in names})
+        if self.settings.method != "advi":  # the rows are the modes'; a sampler's problems are in the warnings
+            table["converged"] = [self.fits[k].found_mode for k in table.index]
         saturated, cells = statistics.saturated(self.responses)
         table["r2"] = statistics.estrella_r2(
             table["loglik"], statistics.independence_loglik(self.responses), self.responses.size

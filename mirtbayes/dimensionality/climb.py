@@ -79,7 +79,8 @@ class Climb:
     def fit(self, n_dims: int) -> Fit:
         if n_dims not in self.fits:
             self.status(f"fitting {n_dims} dimension(s), guessing {self.ladder.spec.guessing.kind}")
-            fit = map_fit(self.ladder, n_dims)
+            # The advice speaks of promax factors, so the scores must too, whatever axes a prior prefers.
+            fit = replace(map_fit(self.ladder, n_dims), prior_fixes_axes=False)
             if self.settings.method == "advi":
                 fit = self._no_worse_than_below(with_posterior(fit, "advi", self.settings.seed, SamplerSettings()))
             self.fits[n_dims] = fit

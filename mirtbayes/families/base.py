@@ -41,7 +41,7 @@ class Family:
     ladder
         A zero column of the parameter ``slopes`` gives the model with one dimension fewer.
     rotatable
-        Rotating the parameter ``slopes`` changes neither the likelihood nor the prior.
+        Rotating the parameter ``slopes`` leaves the likelihood as it is. Whether it leaves the prior is found by trial.
     n_dims
         The number of dimensions, where the family fixes it.
     slope_metric
@@ -168,16 +168,6 @@ class Family:
             Itself, unless it holds something for each item.
         """
         return self
-
-    def structure(self) -> Any:
-        """All that the graph depends on. Instances of one class that agree on it share a compilation.
-
-        Returns
-        -------
-        object
-            Anything that can be pickled. By default the instance's attributes.
-        """
-        return vars(self)
 
 
 class Compensatory(Family):

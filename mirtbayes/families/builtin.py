@@ -153,10 +153,6 @@ class Confirmatory(Compensatory):
         found = {"path_slopes": normal(SLOPE_SD, "path"), "intercepts": _graded_intercepts()}
         return found | ({"correlation": Parameter(correlation, ("dim", "other_dim"))} if self.correlated else {})
 
-    def structure(self) -> Any:
-        # A subclass may build the pattern into its graph.
-        return (self.n_dims, self.correlated) if type(self) is Confirmatory else super().structure()
-
     def arrays(self) -> Mapping[str, np.ndarray]:
         return {"paths": np.ascontiguousarray(np.argwhere(self.free))}
 

@@ -27,6 +27,8 @@ from mirtbayes.runtime.threads import quiet_blas
 
 _VIEW_DRAWS = 1000
 
+NO_MODE = "The fit did not converge"  # begins each problem of the mode's, as against a sampler's
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Fit:
@@ -35,7 +37,7 @@ class Fit:
     Attributes
     ----------
     loglik
-        The marginal log-likelihood at the point estimate, without priors, from a finer rule than the fit used.
+        The marginal log-likelihood at the mode, or ADVI's mean, without priors, from a finer rule than the fit used.
     integration_error
         How far those two rules are apart.
     slopes, intercepts, guessing
@@ -56,10 +58,19 @@ class Fit:
     level: int
     problems: tuple[str, ...] = ()
     groups: dict[str, xr.Dataset] = field(default_factory=dict)
+    prior_fixes_axes: bool = False  # though the family would let them turn
 
     @property
     def converged(self) -> bool:
         return not self.problems
+
+    @property
+    def found_mode(self) -> bool:
+        return not any(problem.startswith(NO_MODE) for problem in self.problems)
+
+    @property
+    def _turns_freely(self) -> bool:
+        return self.spec.family.rotatable and not self.prior_fixes_axes
 
     @property
     def responses(self) -> Responses:
@@ -275,7 +286,7 @@ class Fit:
         return Solution("none", metric, self._own_axes, items, factors, estimate, draws, cumulative)
 
     def solution(self, metric: Metric = "logistic") -> Solution:
-        """The items in the default axes: promax, or the family's own where it can't be rotated.
+        """The items in the default axes: promax, or the fitted ones where the family or the prior fixes them.
 
         Parameters
         ----------
@@ -287,7 +298,7 @@ class Fit:
         Solution
             As from `rotate`.
         """
-        return self.rotate("promax" if self.spec.family.rotatable else "none", metric=metric)
+        return self.rotate("promax" if self._turns_freely else "none", metric=metric)
 
     def scores(self, rotation: Rotation | Solution | None = None) -> xr.Dataset:
         """Each person's abilities under the point estimate.
@@ -302,7 +313,7 @@ class Fit:
         xarray.Dataset
             The EAP ``score`` and its posterior ``sd`` [person, dim], and ``reliability`` [dim].
         """
-        if rotation is None and not self.spec.family.rotatable:
+        if rotation is None and not self._turns_freely:
             return eap_scores(self.spec, self.curves, self._own_axes, self.level)
         solution = rotation if isinstance(rotation, Solution) else self.rotate(rotation or "promax")
         return eap_scores(self.spec, self.curves, solution.rotation, self.level)

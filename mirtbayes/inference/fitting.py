@@ -8,9 +8,11 @@ import xarray as xr
 
 from mirtbayes.classical.rotation import principal_axes
 from mirtbayes.data.errors import DataError, require_choice
-from mirtbayes.inference.fit import Fit
+from mirtbayes.inference.fit import NO_MODE, Fit
 from mirtbayes.inference.mode.ladder import Ladder
+from mirtbayes.inference.mode.placing import nearest_point
 from mirtbayes.inference.mode.search import Mode
+from mirtbayes.inference.model.likelihood import Values
 from mirtbayes.inference.model.objective import Objective
 from mirtbayes.inference.posterior.coordinates import Posterior
 from mirtbayes.inference.posterior.samplers import SAMPLERS, SamplerSettings
@@ -20,17 +22,21 @@ from mirtbayes.runtime.threads import quiet_blas
 
 type Method = Literal["map", "laplace", "advi", "nuts"]
 METHODS = ("map", *SAMPLERS)
+_EMPTY_COLUMN = 0.05  # the length of a column of slopes
 
 
 def map_fit(ladder: Ladder, n_dims: int) -> Fit:
     mode, objective = ladder.mode(n_dims), ladder.search(n_dims).objective
-    values = mode.values
-    if ladder.spec.family.rotatable:
-        turned = values | {"slopes": values["slopes"] @ principal_axes(values["slopes"]).T}
-        values = objective.constrain(objective.unconstrain(turned))
+    values, symmetry = mode.values, objective.symmetry
+    if symmetry.turns_freely:
+        values = objective.constrain(symmetry.turned(objective.unconstrain(values), principal_axes(values["slopes"]).T))
     problems = []
     if not mode.converged:
-        problems.append(f"The fit did not converge (integration error {mode.integration_error:.2f}).")
+        problems.append(f"{NO_MODE} (integration error {mode.integration_error:.2f}).")
+    if not ladder.spec.is_built_in and (rank := _rank_of_slopes(values, n_dims)) < n_dims:
+        problems.append(
+            f"{NO_MODE} in {n_dims} dimensions: its slopes span only {rank}. Fit fewer, or widen the priors."
+        )
     return Fit(
         ladder.spec,
         n_dims,
@@ -42,7 +48,14 @@ def map_fit(ladder: Ladder, n_dims: int) -> Fit:
         mode.integration_error,
         mode.level,
         tuple(problems),
+        prior_fixes_axes=ladder.spec.family.rotatable and not symmetry.turns_freely,
     )
+
+
+def _rank_of_slopes(values: Values, n_dims: int) -> int:
+    if n_dims == 1 or np.shape(values.get("slopes", 0))[1:] != (n_dims,):
+        return n_dims
+    return int(np.linalg.matrix_rank(values["slopes"], tol=_EMPTY_COLUMN))
 
 
 def with_posterior(fit: Fit, method: str, seed: int, settings: SamplerSettings) -> Fit:
@@ -55,7 +68,8 @@ def with_posterior(fit: Fit, method: str, seed: int, settings: SamplerSettings) 
     fit.responses.require_known_weights()
     objective, patterns = Objective(fit.spec, fit.n_dims), fit.spec.patterns
     with quiet_blas():
-        posterior = Posterior(objective, Mode(fit.values, fit.loglik, fit.converged, fit.integration_error, fit.level))
+        mode = Mode(fit.values, fit.loglik, fit.converged, fit.integration_error, fit.level)
+        posterior = Posterior(objective, mode, for_nuts=method == "nuts")
         sample = SAMPLERS[method](posterior, settings, np.random.default_rng(seed))
         points = sample.z.reshape(-1, posterior.size)
         stacked = posterior.values(points)
@@ -65,11 +79,15 @@ def with_posterior(fit: Fit, method: str, seed: int, settings: SamplerSettings) 
         if method != "laplace":
             if sample.centre is None:
                 means = {name: array.mean(axis=0) for name, array in stacked.items()}
-                centre = objective.constrain(objective.unconstrain(means))
+                centre = objective.constrain(nearest_point(objective, means))
             else:
                 centre = posterior.values(sample.centre)
-            curves = objective.curves(centre)
-            loglik = choose_rule(curves, patterns, posterior.level + 1).integrate(curves, patterns) @ patterns.weights
+            # A skewed posterior's mean can fit worse than a nested model does, so NUTS keeps the mode's log-likelihood.
+            loglik = fit.loglik
+            if method == "advi":
+                curves = objective.curves(centre)
+                rule = choose_rule(curves, patterns, posterior.level + 1)
+                loglik = rule.integrate(curves, patterns) @ patterns.weights
             error = posterior.integration_error([posterior.values(z) for z in points[:: -(-len(points) // 6)]])
             if error > 3 * allowed_error(fit.n_dims, fit.responses.size):
                 problems.append(f"Some draws are so steep that their log-likelihood is off by {error:.1f}.")

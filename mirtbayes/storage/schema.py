@@ -147,6 +147,7 @@ def write_estimate(fit: Fit, is_chosen: bool) -> xr.Dataset:
         "integration_error": fit.integration_error,
         "integration_level": fit.level,
         "problems": fit.problems,
+        "prior_fixes_axes": fit.prior_fixes_axes,
         "groups": list(fit.groups),
         "is_chosen": is_chosen,
     }
@@ -170,4 +171,5 @@ def read_fit(node: Any, spec: Specification, root: xr.DataTree) -> Fit:
         level=facts["integration_level"],
         problems=tuple(facts["problems"]),
         groups={name: holder[name].to_dataset() for name in facts["groups"]},
+        prior_fixes_axes=facts.get("prior_fixes_axes", False),
     )

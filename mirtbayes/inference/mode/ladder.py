@@ -9,6 +9,7 @@ from mirtbayes.classical.rotation import rotate_slopes
 from mirtbayes.families.builtin import Logistic
 from mirtbayes.families.curves import LinearCurves
 from mirtbayes.inference.mode import starts
+from mirtbayes.inference.mode.placing import nearest_point, turned_to_prior
 from mirtbayes.inference.mode.search import Mode, Search
 from mirtbayes.inference.model.likelihood import Values
 from mirtbayes.inference.model.objective import Objective
@@ -34,7 +35,8 @@ class Ladder:
     def search(self, n_dims: int) -> Search:
         if n_dims not in self._searches:
             with quiet_blas():
-                self._searches[n_dims] = Search(Objective(self.spec, n_dims), self._start(n_dims))
+                objective = Objective(self.spec, n_dims)
+                self._searches[n_dims] = Search(objective, self._start(objective))
         return self._searches[n_dims]
 
     @property
@@ -46,15 +48,29 @@ class Ladder:
     def _logistic(self) -> "Ladder":
         return Ladder(replace(self.spec, family=Logistic(), priors={}))
 
-    def _start(self, n_dims: int) -> Values:
-        family = self.spec.family
+    def _start(self, objective: Objective) -> Values:
+        n_dims = objective.n_dims
         if n_dims in self._given_starts:
             return self._given_starts[n_dims]
-        if family.ladder and n_dims > 1:
+        if self._holds_rung_below(objective):
             # From the rough solution, so that a fit is the same whichever rungs below it were finished.
             below = self.search(n_dims - 1)
             return starts.with_new_axis(below.objective, below.rough)
-        if type(family) is Logistic:
+        start = self._fresh_start(n_dims)
+        if self.spec.family.rotatable and not objective.symmetry.turns_freely:
+            return turned_to_prior(objective, start)
+        return start
+
+    def _holds_rung_below(self, objective: Objective) -> bool:
+        """A prior that prefers some axes may forbid a zero column, or pull every column away from the rung below."""
+        family = self.spec.family
+        if objective.n_dims == 1 or not family.ladder:
+            return False
+        return objective.symmetry.turns_freely if family.rotatable else not self.spec.priors
+
+    def _fresh_start(self, n_dims: int) -> Values:
+        family = self.spec.family
+        if type(family) is Logistic and n_dims == 1:
             return starts.first_axis(self.spec)
         logistic = self._logistic.search(1 if family.n_dims else n_dims)
         slopes, intercepts = logistic.rough["slopes"], logistic.rough["intercepts"]
@@ -69,7 +85,8 @@ class Ladder:
         return added | dict(family.start(slopes, intercepts))
 
     def _no_worse_than_below(self, mode: Mode, n_dims: int) -> Mode:
-        if n_dims == 1 or not self.spec.family.ladder:
+        objective = self.search(n_dims).objective
+        if not self._holds_rung_below(objective):
             return mode
         below = self.search(n_dims - 1)
         if n_dims - 1 not in self._modes and mode.loglik > below.rough_loglik + self.roughness:
@@ -82,5 +99,7 @@ class Ladder:
         def padded(scale: float) -> Values:
             return lower.values | {"slopes": slopes * np.append(np.ones(n_dims - 1), scale)}
 
-        restarted = Search(self.search(n_dims).objective, padded(tuning.RESTART_SCALE)).finish()
-        return restarted if restarted.loglik >= lower.loglik else replace(lower, values=padded(0))
+        restarted = Search(objective, padded(tuning.RESTART_SCALE)).finish()
+        if restarted.loglik >= lower.loglik:
+            return restarted
+        return replace(lower, values=objective.constrain(nearest_point(objective, padded(0))))

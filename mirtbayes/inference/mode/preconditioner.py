@@ -48,7 +48,7 @@ def preconditioner(objective: Objective, values: Values, curves: Curves, precisi
     spec, n_dims = objective.spec, objective.n_dims
     responses, cells = spec.responses, spec.responses.cells
     scale = 1 / (1 + _USUAL_INFORMATION * responses.answered.mean())
-    if (places := _item_places(objective)) is None:
+    if (places := item_places(objective)) is None:
         return lambda gradient: scale * gradient
     metric, slopes = spec.family.slope_metric, values["slopes"].reshape(-1, n_dims)
     if not isinstance(curves, LinearCurves):
@@ -80,7 +80,7 @@ def preconditioner(objective: Objective, values: Values, curves: Curves, precisi
     return _ByItem(scales, places, inverses, slopes / responses.size**0.5, shifts, ridges, testlet_places)
 
 
-def _item_places(objective: Objective) -> np.ndarray | None:
+def item_places(objective: Objective) -> np.ndarray | None:
     """None unless the items' slopes and intercepts stand in the vector as they do in the built-in ladders."""
     spec, transforms, cells = objective.spec, objective.transforms, objective.spec.responses.cells
     found = {name: np.arange(span.start, span.stop) for name, span in objective.spans.items()}

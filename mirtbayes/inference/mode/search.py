@@ -8,6 +8,7 @@ import numpy as np
 from scipy import linalg
 
 from mirtbayes.families.curves import Curves
+from mirtbayes.inference.mode.placing import starting_point
 from mirtbayes.inference.mode.preconditioner import preconditioner
 from mirtbayes.inference.mode.quasi_newton import LBFGS
 from mirtbayes.inference.model.likelihood import Values
@@ -70,9 +71,7 @@ class Search:
         self.objective = objective
         self._size = objective.spec.responses.size
         self._allowed_error = tuning.allowed_error(objective.n_dims, self._size)
-        self._optimiser = LBFGS(
-            objective.unconstrain(start), objective.without_rotation if objective.turns_freely else None
-        )
+        self._optimiser = LBFGS(starting_point(objective, start), objective.projection)
         self._estimate = _Estimate(objective, self._optimiser.x)
         # In one dimension the coarsest rule is hardly cheaper than the next.
         self._first_level = 1 if objective.n_dims == 1 else 0

@@ -29,7 +29,7 @@ class Falling(Transform):
         self.is_first = pt.eq(steps.first_step, pt.arange(steps.first_step.shape[0]))
 
     def forward(self, value: Any, *inputs: Any) -> Any:
-        falls = pt.concatenate([[1.0], value[:-1] - value[1:]])
+        falls = pt.concatenate([pt.ones_like(value[:1]), value[:-1] - value[1:]])
         return pt.switch(self.is_first, value, pt.log(pt.maximum(falls, 1e-3)))
 
     def backward(self, value: Any, *inputs: Any) -> Any:
@@ -48,6 +48,7 @@ class Graph:
     data: list[Any]  # shared variables, in the order of `data_arrays`
     steps: Steps
     own: dict[str, Any]  # the family's parameters
+    parameters: dict[str, Any]  # those, with guessing and the testlets' slopes
     inputs: dict[str, Any]  # named as in `MarginalLikelihood`
     falling: list[Any]  # free variables that must be given the `Falling` transform, on top of any of their own
 
@@ -86,6 +87,7 @@ def assemble(
         values = {}
         for name, parameter in parameters.items():
             values[name] = _variable(model, name, spec.priors.get(name, parameter.prior), dims_of(parameter.dims))
+        variables = dict(values)
         inputs = {name: values.pop(name) for name in added if name in values}
         if isinstance(family, Compensatory):
             arrays = {name: data[f"own_{name}"] for name in family.arrays()}
@@ -98,12 +100,22 @@ def assemble(
         else:
             inputs["probabilities"] = family.category_probabilities(theta, steps, **values)
     falling = [values[name] for name, parameter in own.items() if parameter.falling and values[name] in model.free_RVs]
-    return Graph(model, list(data.values()), steps, values, inputs, falling)
+    for variable in falling.copy():
+        # Such as ZeroSumNormal's, whose vector has no place for each step.
+        if for_any_data and getattr(model.rvs_to_transforms[variable], "ndim_supp", None):
+            if not spec.responses.cells.all_binary:
+                raise DataError(
+                    f"The prior of {variable.name!r} ties its values together, so they can't be kept in order."
+                )
+            falling.remove(variable)
+    return Graph(model, list(data.values()), steps, values, variables, inputs, falling)
 
 
 def _variable(model: pm.Model, name: str, prior: Any, dims: tuple[str, ...]) -> Any:
     if isinstance(prior, pt.TensorVariable) and prior.owner:
-        sized = change_dist_size(prior, tuple(model.dim_lengths[dim] for dim in dims))
+        # A multivariate prior covers the last dimensions itself.
+        repeated = dims[: len(dims) - getattr(prior.owner.op, "ndim_supp", 0)]
+        sized = change_dist_size(prior, tuple(model.dim_lengths[dim] for dim in repeated))
         return model.register_rv(sized, name, dims=dims)
     if prior is None:
         raise DataError(

@@ -1,16 +1,19 @@
 """A PyMC model's log density over one flat vector, for one data set and number of dimensions."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from mirtbayes.data.errors import DataError
 from mirtbayes.families.base import Compensatory
 from mirtbayes.families.curves import Curves, LinearCurves
 from mirtbayes.inference.model.likelihood import MarginalLikelihood, Values, data_arrays, is_wild
-from mirtbayes.inference.model.program import lock, program_for
+from mirtbayes.inference.model.program import built_model, lock
 from mirtbayes.inference.model.specification import Specification
+from mirtbayes.inference.model.symmetry import Symmetry
 from mirtbayes.likelihood.lattice_rule import LatticeRule
 from mirtbayes.likelihood.rules import Rule
 from mirtbayes.likelihood.small_matrices import dot
@@ -40,11 +43,12 @@ def linear_curves_at(spec: Specification, n_dims: int, values: Values) -> Linear
 class Objective:
     def __init__(self, spec: Specification, n_dims: int) -> None:
         self.spec, self.n_dims = spec, n_dims
-        self.likelihood, self._program = MarginalLikelihood(spec, n_dims), program_for(spec, n_dims)
+        built = built_model(spec, n_dims)
+        self.likelihood, self._program = MarginalLikelihood(spec, n_dims), built.program
         self.transforms = self._program.transforms
         coords = spec.coords(n_dims)
         self._data = [np.array(len(coords[name])) for name in self._program.length_names]
-        self._data += data_arrays(spec).values()
+        self._data += [*data_arrays(spec).values(), *built.users_data]
         # Of everything that `constrain` returns. The parts that these data don't need have no elements.
         self.dims = {
             name: spec.plain_dims(dims)
@@ -52,20 +56,38 @@ class Objective:
             if all(coords.get(dim, True) for dim in dims)
         }
 
+        self.parameter_names = [name for name in self._program.sources if name in self.dims]
+        if not spec.is_built_in:
+            self._check_shapes(coords)
+
+    def _check_shapes(self, coords: Mapping[str, list[Any]]) -> None:
+        """The compiled code doesn't, and would read past an array's end."""
+        for name, centre in self.centres.items():
+            dims = self._program.dims[name]
+            wanted = tuple(len(coords[dim]) if dim in coords else size for dim, size in zip(dims, centre.shape))
+            if centre.shape[: len(dims)] != wanted:
+                raise DataError(f"The prior of {name!r} has the shape {centre.shape}, but {dims} need {wanted}.")
+
     @cached_property
-    def _centres(self) -> Values:
+    def symmetry(self) -> Symmetry:
+        return Symmetry(self)
+
+    @cached_property
+    def centres(self) -> Values:
+        """Of each free variable's prior."""
         with lock:
             return dict(zip(self._program.free_names, self._program.centres(*self._data)))
 
     @cached_property
-    def _shapes(self) -> list[tuple[int, ...]]:
-        return [part.shape for part in self._unconstrained_parts({})]
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        """Of each free variable, unconstrained."""
+        return {name: part.shape for name, part in zip(self.centres, self._unconstrained_parts({}))}
 
     @cached_property
     def spans(self) -> dict[str, slice]:
         """Of each free variable in the vector."""
-        ends = np.cumsum([0, *(np.prod(shape, dtype=int) for shape in self._shapes)]).tolist()
-        return {name: slice(first, last) for name, first, last in zip(self._centres, ends, ends[1:])}
+        ends = np.cumsum([0, *map(math.prod, self.shapes.values())]).tolist()
+        return {name: slice(first, last) for name, first, last in zip(self.shapes, ends, ends[1:])}
 
     @property
     def size(self) -> int:
@@ -73,8 +95,27 @@ class Objective:
 
     @property
     def n_params(self) -> int:
-        n_turns = self.n_dims * (self.n_dims - 1) // 2 if self.spec.family.rotatable else 0
-        return self.size - n_turns
+        """The likelihood's free parameters. Hyperparameters only shape their prior, so they don't count."""
+        values, count = self.constrain(np.zeros(self.size)), 0
+        for name in self.parameter_names:
+            n_sources = sum(math.prod(self.shapes[source]) for source in self._program.sources[name])
+            count += min(n_sources, values[name].size)
+        n_turns = self.n_dims * (self.n_dims - 1) // 2 if self.symmetry.turns_freely else 0
+        return min(count, self.size) - n_turns
+
+    def log_prior(self, x: np.ndarray) -> float:
+        """With any potentials and observed variables that the priors hold, and no Jacobian."""
+        cells = self.spec.responses.cells
+        shapes = {
+            "slopes": (cells.n_items, self.n_dims),
+            "intercepts": (cells.n_steps,),
+            "probabilities": (1, cells.n_cells),
+            "guessing": (self.spec.guessing.estimated.sum(),),
+            "testlet_slopes": (len(self.spec.testlets.paths),),
+        }
+        no_gradients = (np.zeros(shapes[name]) for name in self._program.input_names)
+        arguments = np.array(0.0), np.zeros((1, self.n_dims)), *no_gradients, *self._split(x), *self._data
+        return float(self._program.density(*arguments)[0])
 
     def __call__(self, x: np.ndarray, rule: Rule, jacobian: bool = False) -> Evaluation:
         """The mode takes no Jacobian of the transforms; the posterior does."""
@@ -113,7 +154,7 @@ class Objective:
         return np.concatenate([part.ravel() for part in self._unconstrained_parts(values)])
 
     def _split(self, x: np.ndarray) -> list[np.ndarray]:
-        return [x[span].reshape(shape) for span, shape in zip(self.spans.values(), self._shapes)]
+        return [x[span].reshape(shape) for span, shape in zip(self.spans.values(), self.shapes.values())]
 
     def _constrain(self, parts: list[np.ndarray]) -> Values:
         found = zip(self._program.dims, self._program.constrain(*parts, *self._data))
@@ -122,22 +163,23 @@ class Objective:
     def _unconstrained_parts(self, values: Mapping[str, Any]) -> list[np.ndarray]:
         free = [
             np.broadcast_to(values.get(name, centre), centre.shape).astype(float)
-            for name, centre in self._centres.items()
+            for name, centre in self.centres.items()
         ]
         with lock:
             return self._program.unconstrain(*free, *self._data)
 
     @property
-    def turns_freely(self) -> bool:
-        return self.n_dims > 1 and self.spec.family.rotatable
+    def projection(self) -> Callable[[np.ndarray, np.ndarray], np.ndarray] | None:
+        """What takes the directions in which the density is flat out of an optimiser's steps, if there are any."""
+        return self._without_rotation if self.n_dims > 1 and self.symmetry.turns_freely else None
 
-    def without_rotation(self, x: np.ndarray, vector: np.ndarray) -> np.ndarray:
+    def _without_rotation(self, x: np.ndarray, vector: np.ndarray) -> np.ndarray:
         """Turning the slopes changes only the integration error, which an optimiser would chase."""
-        span = self.spans["slopes"]
-        slopes = x[span].reshape(-1, self.n_dims)
+        places = self.symmetry.columns[0]
+        slopes = x[places]
         sizes, axes = np.linalg.eigh(slopes.T @ slopes)
         principal = slopes @ axes
-        overlap = principal.T @ vector[span].reshape(slopes.shape) @ axes
+        overlap = principal.T @ vector[places] @ axes
         kept = vector.copy()
-        kept[span] -= (principal @ ((overlap - overlap.T) / (sizes + sizes[:, None] + 1e-12)) @ axes.T).ravel()
+        kept[places] -= principal @ ((overlap - overlap.T) / (sizes + sizes[:, None] + 1e-12)) @ axes.T
         return kept

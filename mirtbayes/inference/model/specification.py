@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -20,6 +20,10 @@ from mirtbayes.likelihood.patterns import Patterns, encode
 MAX_DIMS = 10
 
 
+class Origin:
+    """Shared by a specification and all that are derived from it, which read the user's priors and family once."""
+
+
 @dataclass(frozen=True, eq=False)
 class Specification:
     """All of a model but its number of broad dimensions, so that one serves a whole ladder."""
@@ -29,11 +33,17 @@ class Specification:
     priors: Mapping[str, Any]
     guessing: Guessing
     testlets: Testlets
+    origin: Origin = field(default_factory=Origin)
 
     @cached_property
     def patterns(self) -> Patterns:
         values, weights, _ = self.responses.collapsed
         return encode(values, weights, self.responses.cells, self.testlets.positions)
+
+    @property
+    def is_built_in(self) -> bool:
+        """With no code of the user's in its family or its priors."""
+        return type(self.family).__module__.startswith("mirtbayes.") and not self.priors
 
     @property
     def is_built_in_ladder(self) -> bool:
@@ -125,5 +135,7 @@ def specify(
             f"The {bound.name} family is for items with two categories, and these have more: {ordered}. Use "
             "family='logistic' or 'partial_credit', or cut the scores with cut= (--cut)."
         )
-    spec = Specification(responses, bound, priors or {}, guessing_for(responses, guessing), Testlets(responses.items))
+    spec = Specification(
+        responses, bound, dict(priors or {}), guessing_for(responses, guessing), Testlets(responses.items)
+    )
     return spec.with_testlets(testlets or {})

@@ -14,6 +14,8 @@ from mirtbayes.runtime.threads import n_threads, single_thread
 
 _ELBO_DRAWS = 64
 _DEEPEST_TREE = 7  # a well-identified model needs 3 or 4; the cap lets an overfitted one end
+# Any one item of a weak testlet may have the large slope. Only long paths get from one such case to the next.
+_SHALLOWEST_TREE_WITH_TESTLETS = 5
 
 
 @dataclass(frozen=True)
@@ -96,6 +98,7 @@ def nuts(posterior: Posterior, settings: SamplerSettings, rng: np.random.Generat
             cores=min(settings.chains, n_threads()),
             seed=int(rng.integers(2**31)),
             maxdepth=_DEEPEST_TREE,
+            mindepth=_SHALLOWEST_TREE_WITH_TESTLETS if posterior.has_loose_testlet else 0,
             save_warmup=False,
             progress_bar=False,
             progress_callback=advance,
