@@ -59,9 +59,9 @@ def usable_sample(model: str, rng: np.random.Generator) -> tuple[Items, np.ndarr
         items, abilities = from_prior(model, rng), rng.standard_normal((N_PERSONS, 3))
         chances = passing(items, abilities[:, :1], abilities[:, 1:].repeat(3, axis=1))
         answers = (rng.random((N_PERSONS, N_ITEMS, 1)) < chances).sum(axis=2)
-        if all(len(set(column)) == chances.shape[2] + 1 for column in answers.T):
-            if np.abs(np.corrcoef(answers.T) - np.eye(N_ITEMS)).max() < 0.999:
-                return items, answers
+        uses_every_category = all(len(set(column)) == chances.shape[2] + 1 for column in answers.T)
+        if uses_every_category and np.abs(np.corrcoef(answers.T) - np.eye(N_ITEMS)).max() < 0.999:
+            return items, answers
 
 
 def loglik(items: Items, answers: np.ndarray) -> float:

@@ -67,6 +67,7 @@ CASES = [
         Case("sampling", "nuts", data, n_dims, peers=("PyMC, explicit abilities",), threads=2)
         for n_dims, data in enumerate(("one_factor", "two_factors", "usual"), 1)
     ),
+    Case("sampling", "graded_nuts", "one_factor_ratings", peers=("PyMC, explicit abilities",), threads=2),
     *(
         Case("workflow", task, data, n_dims, threads=2)
         for task in ("laplace", "advi", "check", "assess", "indices", "report")

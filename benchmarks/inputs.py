@@ -29,6 +29,7 @@ SIMULATED = {
 # persons, items, dimensions, slope, categories, family
 SIMULATED_ORDERED = {
     "ratings": (2000, 30, 3, 1.6, 5, "logistic"),
+    "one_factor_ratings": (2000, 20, 1, 1.4, 5, "logistic"),
     "partial_credit": (2000, 30, 2, 1.0, 4, "partial_credit"),
 }
 SIMULATED_TESTLETS = {"8_testlets": 8, "50_testlets": 50}

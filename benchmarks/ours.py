@@ -23,6 +23,8 @@ def prepared(data: pd.DataFrame, n_dims: int) -> Callable[[], Any]:
     if task in ("graded", "partial_credit"):
         family = "logistic" if task == "graded" else task
         return lambda: mb.fit(mb.read_responses(data, ordered=True), n_dims, family=family)
+    if task == "graded_nuts":
+        return lambda: mb.fit(mb.read_responses(data, ordered=True), n_dims, method="nuts")
     if task == "polychoric":
         return lambda: mb.polychoric(mb.read_responses(data, ordered=True))
     if task == "bifactor":
@@ -69,7 +71,7 @@ if task in ("fit", "graded", "partial_credit", "bifactor"):
         guessing=result.guessing,
         testlet_slopes=result.curves.testlet_slopes,
     )
-elif task == "nuts":
+elif task in ("nuts", "graded_nuts"):
     import arviz as az
 
     summary = az.summary(result.idata, round_to="none")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -104,6 +105,21 @@ def _from_our_estimates(answers: np.ndarray) -> Callable[[], object]:
     )
 
 
+def _graded_answers(answers: np.ndarray, sums: Any) -> None:
+    """Only the category given is computed, where ``pm.OrderedLogistic`` would compute them all."""
+    import pymc as pm
+    import pytensor.tensor as pt
+
+    n_items, n_steps = answers.shape[1], answers.max()
+    start = np.tile(np.linspace(-2, 2, n_steps), (n_items, 1))
+    cuts = pm.Normal("cuts", 0, 6, shape=start.shape, transform=pm.distributions.transforms.ordered, initval=start)
+    intercepts = pm.Deterministic("intercepts", -cuts)
+    far = np.full((n_items, 1), 50.0)
+    bounds = pt.concatenate([far, intercepts, -far], axis=1).ravel()
+    below = np.arange(n_items) * (n_steps + 2) + answers
+    pm.Potential("answers", pt.log(pt.sigmoid(sums + bounds[below]) - pt.sigmoid(sums + bounds[below + 1])).sum())
+
+
 def explicit_abilities() -> None:
     """The same priors and sampler, with an ability for each person. Compilation isn't counted."""
     import arviz as az
@@ -113,9 +129,12 @@ def explicit_abilities() -> None:
     answers = pd.read_csv(path).to_numpy()
     with pm.Model() as model:
         slopes = pm.Normal("slopes", 0, 3, shape=(answers.shape[1], n_dims))
-        intercepts = pm.Normal("intercepts", 0, 6, shape=answers.shape[1])
         theta = pm.Normal("theta", shape=(len(answers), n_dims))
-        pm.Bernoulli("answers", logit_p=theta @ slopes.T + intercepts, observed=answers)
+        if task == "nuts":
+            intercepts = pm.Normal("intercepts", 0, 6, shape=answers.shape[1])
+            pm.Bernoulli("answers", logit_p=theta @ slopes.T + intercepts, observed=answers)
+        else:
+            _graded_answers(answers, theta @ slopes.T)
     compiled = nutpie.compile_pymc_model(model, var_names=["slopes", "intercepts"])
     seconds, trace = best_time(
         lambda: nutpie.sample(compiled, draws=500, tune=300, chains=2, seed=0, progress_bar=False)
@@ -133,5 +152,6 @@ def explicit_abilities() -> None:
     "partial_credit": python_mirt_ordered,
     "bifactor": python_mirt_bifactor,
     "nuts": explicit_abilities,
+    "graded_nuts": explicit_abilities,
     "read": lambda: report(seconds=best_time(lambda: pd.read_csv(path))[0]),
 }.get(task, python_mirt)()

@@ -130,7 +130,7 @@ def main() -> None:
             rows = []
             for case in cases:
                 if path := prepare(case.data, Path(scratch), arguments.data):
-                    patience = arguments.patience * (4 if case.task in ("nuts", "command") else 1)
+                    patience = arguments.patience * (4 if case.task in ("nuts", "graded_nuts", "command") else 1)
                     peers = () if arguments.alone else case.peers
                     ours = results.of(US, case, path, patience=3600)
                     rows.append((case, [ours, *(results.of(peer, case, path, patience) for peer in peers)]))

@@ -49,7 +49,8 @@ def preconditioner(objective: Objective, values: Values, curves: Curves, precisi
     responses, cells = spec.responses, spec.responses.cells
     scale = 1 / (1 + _USUAL_INFORMATION * responses.answered.mean())
     if (places := item_places(objective)) is None:
-        return lambda gradient: scale * gradient
+        scales = 1 / (1 + _USUAL_INFORMATION * responses.answered.mean() * _rates(objective, values) ** 2)
+        return lambda gradient: scales * gradient
     metric, slopes = spec.family.slope_metric, values["slopes"].reshape(-1, n_dims)
     if not isinstance(curves, LinearCurves):
         intercepts = metric * values["intercepts"]
@@ -78,6 +79,17 @@ def preconditioner(objective: Objective, values: Values, curves: Curves, precisi
         scales[span] = 1 / (SLOPE_SD**-2 + np.bincount(paths + 1, by_item)[1:])
     scales[-1] = 0
     return _ByItem(scales, places, inverses, slopes / responses.size**0.5, shifts, ridges, testlet_places)
+
+
+def _rates(objective: Objective, values: Values) -> np.ndarray:
+    """How fast each value moves with its place in the vector. Near a bound it hardly does, and needs longer steps."""
+    rates = np.ones(objective.size)
+    if objective.users_bounds:
+        moved = objective.constrain(objective.unconstrain(values) + 0.01)
+        for name in objective.users_bounds:
+            if objective.shapes[name] == values[name].shape:
+                rates[objective.spans[name]] = np.ravel(moved[name] - values[name]) / 0.01
+    return rates
 
 
 def item_places(objective: Objective) -> np.ndarray | None:

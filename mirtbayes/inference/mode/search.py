@@ -19,6 +19,8 @@ from mirtbayes.likelihood.precision import posterior_precision, to_resolve
 from mirtbayes.likelihood.rules import Rule, choose_rule
 from mirtbayes.likelihood.testlet_rule import TestletRule
 
+_BOUND_STRICTNESS = 30  # near a prior's bound the gradient fades, and understates what is left to gain
+
 
 @dataclass(frozen=True)
 class Mode:
@@ -117,6 +119,8 @@ class Search:
         tolerance = tuning.FINAL_GAIN if level else tuning.ROUGH_GAIN
         if self.objective.n_dims == 1:
             tolerance /= tuning.ONE_DIMENSION_STRICTNESS
+        if level and self.objective.users_bounds:
+            tolerance /= _BOUND_STRICTNESS
         if rule.n_points:
             tolerance *= 1 + 10 * rule.noise  # a noisy gradient can't be driven lower
         # In a very large sample the last hundredths cost most of the time, and are below the rule's own error.

@@ -103,6 +103,14 @@ class Objective:
         n_turns = self.n_dims * (self.n_dims - 1) // 2 if self.symmetry.turns_freely else 0
         return min(count, self.size) - n_turns
 
+    @property
+    def users_bounds(self) -> list[str]:
+        """The variables that a user's prior or family bounds. The built-in bounds keep the mode well inside."""
+        if self.spec.is_built_in:
+            return []
+        bounded = [name for name, transform in self.transforms.items() if transform not in (None, "falling")]
+        return [name for name in bounded if name != "guessing" or name in self.spec.priors]
+
     def log_prior(self, x: np.ndarray) -> float:
         """With any potentials and observed variables that the priors hold, and no Jacobian."""
         cells = self.spec.responses.cells

@@ -46,7 +46,7 @@ class Posterior:
         self._steps = CentralSteps(objective)
         self.rule = choose_rule(objective.curves(mode.values), objective.spec.patterns, mode.level)
         self._peak = objective.unconstrain(mode.values)
-        self._with_jacobian = _has_bounds_of_its_own(objective)
+        self._with_jacobian = bool(objective.users_bounds)
         if self._with_jacobian:
             self._peak = self._unconstrained_peak(mode)
         self._origin = self._steps.centred(self._peak)
@@ -156,12 +156,3 @@ class Posterior:
         draws = self._as_objectives(self._origin + np.atleast_2d(z) @ self.basis.T)
         draws = aligned(self.objective.symmetry, draws, self._peak)
         return self.objective.constrain(draws[0]) if z.ndim == 1 else self.objective.constrain_each(draws)
-
-
-def _has_bounds_of_its_own(objective: Objective) -> bool:
-    """Other than the built-in ones, whose priors or likelihood keep the mode well inside."""
-    spec = objective.spec
-    bounded = {name for name, transform in objective.transforms.items() if transform not in (None, "falling")}
-    if "guessing" not in spec.priors:
-        bounded.discard("guessing")
-    return bool(bounded) and not spec.is_built_in
