@@ -69,6 +69,7 @@ def test_loo_and_checks_see_what_the_testlets_explain(fit, responses):
     assert mb.compare({"plain": plain, "testlets": fit}).index[0] == "testlets"
     draw = fit.solution().posterior.isel(chain=0, draw=3)
     exact = reference.by_product_rule(responses.values[:50], curves_of(draw), 3, 25)
+    fit.add_log_likelihood()
     np.testing.assert_allclose(fit.idata["log_likelihood"]["responses"][0, 3, :50], exact, atol=5e-3)
     assert ("item5", "item6") in mb.predictive_check(plain, 100).misfitting_pairs
     check = mb.predictive_check(fit, 100)

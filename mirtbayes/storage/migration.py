@@ -72,7 +72,7 @@ def _family(name: str, state: Any) -> Facts:
 def _estimate(estimate: xr.Dataset, weights_unit: float) -> xr.Dataset:
     renamed = {"dims": "parameter_dims", "level": "integration_level", "is_main": "is_chosen"}
     facts = {renamed.get(name, name): value for name, value in facts_of(estimate).items()}
-    return group(facts | {"loglik": facts["loglik"] / weights_unit}, estimate)
+    return group(facts | {"loglik": facts["loglik"] / weights_unit, "prior_fixes_axes": False}, estimate)
 
 
 def _assessment(assessment: xr.Dataset) -> xr.Dataset:
