@@ -32,11 +32,15 @@ class CentralSteps:
 
     def centred_gradient(self, x: np.ndarray, gradient: np.ndarray) -> np.ndarray:
         """From the objective's gradient at `x`."""
+        if not self._falls.size:
+            return gradient
         gradient = gradient.copy()
         gradient[self._falls] += gradient[self._firsts] * self._sizes(x)
         return gradient
 
     def _moved(self, vectors: np.ndarray, sign: int) -> np.ndarray:
+        if not self._falls.size:
+            return vectors
         moved = vectors.copy()
         np.add.at(moved.T, self._firsts, sign * self._sizes(vectors).T)
         return moved

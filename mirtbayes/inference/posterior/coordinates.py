@@ -113,7 +113,7 @@ class Posterior:
     def widen_rule(self, rng: np.random.Generator) -> None:
         """Make the rule serve the steepest items that the posterior allows, and check that it does."""
         objective, patterns = self.objective, self.objective.spec.patterns
-        draws = [self.values(z) for z in rng.standard_normal((8, self.size))]
+        draws = [self._plausible_values(z) for z in rng.standard_normal((8, self.size))]
         curves = [objective.curves(values) for values in draws]
         precisions = [precision_to_resolve(each, patterns.response_rate) for each in curves]
         usual = np.mean(precisions, axis=0)
@@ -126,6 +126,16 @@ class Posterior:
             self.level, self.rule = level, choose_rule(curves[0], patterns, level, widest, testlets)
             if self.integration_error(draws[:4]) < allowed_error(objective.n_dims, objective.spec.responses.size):
                 break
+
+    def _plausible_values(self, z: np.ndarray) -> Values:
+        """In `MarginalItems` a normal's tail holds testlet slopes in the hundreds, which no rule should be made for."""
+        values = self.values(z)
+        if self._marginal:
+            at_peak = self.objective.constrain(self._peak)["testlet_slopes"]
+            while np.abs(values["testlet_slopes"]).max() > max(_STEEPEST_TESTLET_SLOPE, 1.5 * np.abs(at_peak).max()):
+                z = z / 2
+                values = self.values(z)
+        return values
 
     def integration_error(self, draws: list[Values]) -> float:
         patterns = self.objective.spec.patterns
