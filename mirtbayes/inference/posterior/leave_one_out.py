@@ -78,13 +78,14 @@ def from_draws(responses: Responses, by_pattern: np.ndarray, log_ratios: np.ndar
         np.column_stack([pattern_of, weights]), axis=0, return_inverse=True, return_counts=True
     )
     elpd, fitted, pareto_k = np.zeros((3, len(cases)))
-    influence = np.zeros(len(by_pattern))  # of each draw on the total elpd
+    # Of each draw on the total elpd. From raw weights, since smoothing jolts each person's by more than they differ.
+    influence, raw = np.zeros(len(by_pattern)), special.softmax(log_ratios)
     for case, (pattern, weight) in enumerate(cases):
         loglik = weight * by_pattern[:, int(pattern)].astype(float)
         left_out, pareto_k[case] = _smoothed(log_ratios - loglik)
         relative = np.exp(loglik - loglik.max())
         elpd[case], fitted[case] = loglik.max() + np.log([left_out @ relative, with_everyone @ relative])
-        influence += counts[case] * (with_everyone - left_out)
+        influence += counts[case] * (raw - special.softmax(log_ratios - loglik))
 
     mc_error = np.linalg.norm(influence)
     if not is_weighted:
