@@ -23,6 +23,7 @@ from mirtbayes.inference.posterior.samplers import SamplerSettings, nuts
 _NORMAL_DRAWS = 2000
 _SHORT_RUN = {"chains": 2, "draws": 500, "tune": 150}
 _GOOD_K = 0.7
+_LEAST_EFFECTIVE_SHARE = 0.2
 _MOST_MC_ERROR = 0.7  # a difference of two elpds is then good to 1, and differences under 4 mean little
 
 
@@ -44,7 +45,7 @@ def from_estimate(posterior: Posterior, seed: int, progress: bool | None) -> Lea
     z = rng.standard_normal((_NORMAL_DRAWS, posterior.size))
     log_densities, by_pattern = _evaluate(posterior, z)
     log_ratios = log_densities + (z**2).sum(axis=1) / 2
-    if np.isfinite(log_ratios).all() and _smoothed(log_ratios)[1] <= _GOOD_K:
+    if _is_near_the_posterior(log_ratios):
         found = from_draws(responses, by_pattern[None], log_ratios)
         if not found.warning and found.mc_error <= _MOST_MC_ERROR:
             return found
@@ -107,6 +108,14 @@ def from_draws(responses: Responses, by_pattern: np.ndarray, log_ratios: np.ndar
         judged_by="importance sampling" if is_weighted else "NUTS",
         mc_error=float(mc_error),
     )
+
+
+def _is_near_the_posterior(log_ratios: np.ndarray) -> bool:
+    """Pareto k can't see a tail that no draw reached, but a normal that misses one has uneven weights elsewhere too."""
+    if not np.isfinite(log_ratios).all():
+        return False
+    weights, pareto_k = _smoothed(log_ratios)
+    return pareto_k <= _GOOD_K and 1 / (weights @ weights) >= _LEAST_EFFECTIVE_SHARE * len(weights)
 
 
 def _evaluate(posterior: Posterior, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
