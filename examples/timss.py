@@ -14,23 +14,17 @@ import mirtbayes as mb
 
 
 def study(name: str, answers: pd.DataFrame) -> None:
-    result = mb.assess(answers)
+    result = mb.assess(mb.read_responses(answers, ordered=True), subscales={"mathematics": "M*", "science": "S*"})
     print(f"\n== {name}\n{result}")
     hard = result.guessing_table.query("hard")
     print(f"\nOn hard items, the lowest tenth of scorers are right {hard['low_scorers'].mean():.0%} of the time.")
 
-    loadings = result.fits[2].rotate("promax").loadings.to_pandas()
-    subject = loadings.index.str[0].map({"M": "mathematics", "S": "science"})
-    print(pd.crosstab(subject, loadings.idxmax(axis=1).to_numpy(), rownames=["subject"], colnames=["larger loading"]))
-
-    subjects = mb.Confirmatory({name: list(loadings.index[subject == name]) for name in subject.unique()})
-    fit = mb.fit(result.responses, family=subjects, guessing="estimate" if result.guessing == "estimated" else 0)
-    print(f"The two subjects correlate {fit.parameters['correlation'].values[0, 1]:.2f}.")
+    # n_dims counts what is beyond chance once tasks are modelled as testlets; n_major, the scores worth reporting.
+    print(f"Broad dimensions: {result.n_dims}{' or more' if result.capped else ''}. Scores: {result.n_major}.")
     print("Wrote", result.report(f"timss_{name}.html"))
 
 
-# Only full credit counts as right.
-answers = mb.read_responses(sys.argv[1], cut=2).to_frame()
+answers = mb.read_responses(sys.argv[1], ordered=True).to_frame()
 wanted = sys.argv[2:] or ["one", "all"]
 if "one" in wanted:
     # A booklet is the set of items that the first student saw, with everyone who saw the same.

@@ -1,7 +1,8 @@
 """Every constant of the integration and the optimiser that was set by experiment rather than derived.
 
 They trade time against error, and none decides a result alone: each fit is confirmed by a finer rule. The bounds are
-calibrated on fits made with these values, so run ``mirtbayes study validation`` after changing one.
+calibrated on fits made with these values, so run the studies ``validation`` and ``wide_validation`` after changing
+one.
 """
 
 import math

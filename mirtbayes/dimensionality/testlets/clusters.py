@@ -57,8 +57,9 @@ class Clusters:
         members = self._grown(members, free)
         next_door = self._next_door(members, free)
         covariance, z = self._links(members)
-        # In a small sample the rest of a subtest may fall short of joining. Next door, a hint of it is enough.
-        n_hinted = (self._are_alike(members, covariance) & (z > _HINT))[next_door].sum()
+        # In a small sample the rest of a subtest may fall short of joining. Next door, a hint of it is enough, unless
+        # the likeness is faint too.
+        n_hinted = ((covariance >= _ALIKE * covariance[members].mean()) & (z > _HINT))[next_door].sum()
         if len(members) + n_hinted > self.largest:
             return None
         # A task's weakest part may be no more than faintly alike.
