@@ -10,6 +10,7 @@ from support import answers, ordered_answers, real_data, shared, subtests
 import mirtbayes as mb
 from mirtbayes.data.cells import Cells
 from mirtbayes.data.responses import Responses
+from mirtbayes.dimensionality.scores.optimism import lasting_variance
 from mirtbayes.families.curves import linear_curves
 from mirtbayes.families.structure import Testlets
 from mirtbayes.families.true_scores import ScoreMoments
@@ -176,3 +177,24 @@ def test_real_tests(file, reading, options, n_major):
         assert result.testlets == {"M041300": ("M041300A", "M041300B", "M041300C", "M041300D")}
     if "bfi" in file:
         assert all(len({item[0] for item in items}) == 1 for items in result.advice.scores.values())
+
+
+def test_a_picked_contrast_is_cut_to_what_a_new_sample_shows():
+    rng, n_items, n_persons = np.random.default_rng(0), 100, 500
+    spike, claimed, shown = np.r_[1.0, np.zeros(n_items - 1)], [], []
+    for _ in range(30):
+        sample = rng.normal(size=(n_persons, n_items)) * np.sqrt(1 + spike)
+        sizes, axes = np.linalg.eigh(sample.T @ sample / n_persons)
+        claimed.append(sizes[-1] - 1)
+        shown.append(axes[:, -1] ** 2 @ spike)
+    assert np.mean(claimed) > 1.3
+    assert lasting_variance(np.array(claimed), n_items / n_persons).mean() == pytest.approx(np.mean(shown), abs=0.06)
+
+
+@pytest.mark.parametrize("student", [0, 1, 2])
+def test_a_booklet_of_a_few_hundred_students_has_one_score(student):
+    everyone = mb.read_responses(shared("data/timss2007_rus.csv"), ordered=True).to_frame()
+    seen = everyone.notna()
+    items = seen.columns[seen.iloc[student]]
+    booklet = mb.read_responses(everyone.loc[seen[items].mean(axis=1) > 0.8, items], ordered=True)
+    assert mb.assess(booklet, check=False).n_major == 1

@@ -10,6 +10,7 @@ from scipy.optimize import linear_sum_assignment
 from mirtbayes.data.item_correlations import ItemCorrelations
 from mirtbayes.data.responses import Responses
 from mirtbayes.dimensionality.scores.added_value import Judge, Judged, Part, general_loadings
+from mirtbayes.dimensionality.scores.optimism import in_a_new_sample
 from mirtbayes.dimensionality.scores.parts import Factors, directions
 from mirtbayes.families.true_scores import ScoreMoments
 from mirtbayes.inference.model.specification import Specification
@@ -82,7 +83,8 @@ def advise(
     """
     responses, simple = spec.responses, [solution for solution in solutions if solution.is_simple]
     factors = simple[-1]
-    moments = ScoreMoments.of(factors.curves, responses)
+    fitted = ScoreMoments.of(factors.curves, responses)
+    moments = in_a_new_sample(fitted, responses, factors)
     parts = max((solution.parts(Judge(moments, spec)) for solution in simple), key=len)
     signs = directions(moments, parts)
     judge = Judge(moments.turned(signs), spec)
@@ -103,7 +105,7 @@ def advise(
     blueprint = None
     if subscales:
         own = {name: pd.Index(responses.items).get_indexer(items) for name, items in subscales.items()}
-        own_judge = Judge(_with_observed_covariances(moments, spec).turned(signs), spec)
+        own_judge = Judge(_with_observed_covariances(fitted, spec).turned(signs), spec)
         judged = dict(zip(own, own_judge.judge(list(own.values()))))
         own_kept, own_close_call = own_judge.merge(list(own.values()), may_total=general_share >= 0.5)
         is_advised = len(own_kept) >= max(len(kept), 2)

@@ -40,10 +40,14 @@ class Factors:
         return np.abs(self.pattern).argmax(axis=1)
 
     @property
-    def is_simple(self) -> bool:
-        """Whether items load mostly on one factor each. If not, parts picked from it would be largely chance."""
+    def blur(self) -> float:
+        """0 if each item loads on one factor alone, and 1 where parts picked from the loadings are largely chance."""
         squares = self.pattern**2
-        return bool(squares.max(axis=1).sum() >= _SIMPLE * squares.sum())
+        return float((1 - squares.max(axis=1).sum() / max(squares.sum(), 1e-300)) / (1 - _SIMPLE))
+
+    @property
+    def is_simple(self) -> bool:
+        return self.curves.n_dims == 1 or self.blur <= 1
 
     def parts(self, judge: Judge) -> list[Part]:
         """A factor makes a part if enough items load most on it. The other items join the part that suits them best."""
