@@ -30,7 +30,17 @@ _ADVICE_PANELS: dict[str, dict[str, tuple[str, Any]]] = {
 
 
 def study(found: Study) -> Figure:
-    """How often the answer was right, beside the published figures or Yeh's indices where there are any."""
+    """How often the answer was right, beside the published figures or Yeh's indices where there are any.
+
+    Parameters
+    ----------
+    found
+        What `study` returned.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
     table = found.summary
     if "right" not in table:
         made, axes = figure(6.4, 1.5 + 0.25 * len(table))
