@@ -37,7 +37,7 @@ def test_the_timss_example(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", ["timss.py", str(shared("data/timss2007_rus.csv")), "one"])
     monkeypatch.chdir(tmp_path)
     runpy.run_path(str(ROOT / "examples" / "timss.py"))
-    assert re.search(r"subjects correlate 0\.[789]", capsys.readouterr().out)
+    assert re.search(r"true scores correlate \.[789].*M042302.*Scores: 1", capsys.readouterr().out, re.S)
     assert (tmp_path / "timss_one_booklet.html").stat().st_size > 10_000
 
 

@@ -94,7 +94,8 @@ def _blueprint(result: Assessment) -> str:
     table = result.subscores
     worthy, others = list(table.index[table["report"]]), list(table.index[~table["report"]])
     if not worthy:
-        sentence = f"None of your {count(len(table), 'subscale')} is worth reporting on its own"
+        none = "Neither" if len(table) == 2 else "None"
+        sentence = f"{none} of your {count(len(table), 'subscale')} is worth reporting on its own"
         if table["added_value"].max() < WORTH_REPORTING:
             sentence += (
                 f": their added value is at most {table['added_value'].max():.2f}, and {WORTH_REPORTING} is needed."
