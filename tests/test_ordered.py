@@ -83,8 +83,12 @@ def test_science_agrees_with_r_mirt(family, name):
 
 @pytest.mark.parametrize("n_dims", [1, 2])
 def test_bfi_agrees_with_r_mirt(n_dims):
-    fit = mb.fit(mb.read_responses(shared("data/bfi.csv"), items="A1:O5", ordered=True), n_dims)
-    assert fit.loglik == pytest.approx(peer_values(f"bfi_graded_{n_dims}")["loglik"], abs=0.05)
+    responses = mb.read_responses(shared("data/bfi.csv"), items="A1:O5", ordered=True)
+    fit, peer = mb.fit(responses, n_dims), peer_values(f"bfi_graded_{n_dims}")
+    exact = reference.by_trapezoids(responses.values, curves_of(fit), n_dims).sum()
+    assert fit.loglik == pytest.approx(exact, abs=0.02)
+    assert fit.loglik > peer["loglik"] - 0.05
+    assert fit.loglik < peer["loglik"] + 0.05 or "lower bound" in peer["note"]
 
 
 @pytest.mark.parametrize("n_dims", [1, 2])
@@ -121,7 +125,8 @@ def test_every_method_covers_the_truth_even_beside_a_rare_category(family, metho
     for name, truth in ("slopes", slopes), ("intercepts", intercepts):
         draws = solution.posterior[name].values
         assert (abs(draws.mean(axis=(0, 1)) - truth) < 3.5 * draws.std(axis=(0, 1))).all()
-    assert fit.loglik == pytest.approx(reference.by_trapezoids(table, curves_of(fit, family), 1).sum(), abs=0.02)
+    point = mb.fit(fit.responses, family=family) if method == "nuts" else fit  # NUTS reports the mode's
+    assert fit.loglik == pytest.approx(reference.by_trapezoids(table, curves_of(point, family), 1).sum(), abs=0.02)
     if family == "logistic":
         assert (np.diff(solution.posterior["intercepts"]) < 0).all()
 
@@ -226,7 +231,7 @@ def test_loo_prefers_the_true_family(family):
     responses = ordered_answers(8, 1, 2000, family=family)
     fits = {name: mb.fit(responses, family=name, method="laplace", draws=200) for name in MODELS}
     assert mb.compare(fits).index[0] == family
-    idata = fits[family].idata
+    idata = fits[family].add_log_likelihood().idata
     draw = fits[family].rotate("none").posterior.isel(chain=0, draw=5)
     exact = reference.by_trapezoids(responses.values, MODELS[family](draw["slopes"], draw["intercepts"]), 1)
     np.testing.assert_allclose(idata["log_likelihood"]["responses"][0, 5], exact, atol=2e-3)

@@ -50,7 +50,8 @@ def test_every_method_covers_the_truth(method, responses):
         draws = solution.posterior[name].values
         assert (abs(draws.mean(axis=(0, 1)) - truth) <= 3.5 * draws.std(axis=(0, 1))).all()
         assert draws.std(axis=(0, 1)).max() < 0.5
-    exact = reference.by_product_rule(responses.values, curves_of(solution.estimates), 3, 25).sum()
+    point = mb.fit(responses, testlets=TESTLETS) if method == "nuts" else fit  # NUTS reports the mode's
+    exact = reference.by_product_rule(responses.values, curves_of(point.solution().estimates), 3, 25).sum()
     assert fit.loglik == pytest.approx(exact, abs=0.1)
     if method == "nuts":
         assert az.summary(fit.idata, round_to="none")["r_hat"].max() < 1.02
