@@ -51,9 +51,9 @@ def by_product_rule(answers, probability, n_dims, n_nodes=61):
     return _on_grid(answers, probability, n_dims, *special.roots_hermitenorm(n_nodes))
 
 
-def by_trapezoids(answers, probability, n_dims, n_nodes=71):
+def by_trapezoids(answers, probability, n_dims, n_nodes=71, reach=5.5):
     """The same on closely and equally spaced nodes, which suit steep items better."""
-    nodes = np.linspace(-5.5, 5.5, n_nodes)
+    nodes = np.linspace(-reach, reach, n_nodes)
     return _on_grid(answers, probability, n_dims, nodes, stats.norm.pdf(nodes))
 
 

@@ -85,7 +85,7 @@ def test_science_agrees_with_r_mirt(family, name):
 def test_bfi_agrees_with_r_mirt(n_dims):
     responses = mb.read_responses(shared("data/bfi.csv"), items="A1:O5", ordered=True)
     fit, peer = mb.fit(responses, n_dims), peer_values(f"bfi_graded_{n_dims}")
-    exact = reference.by_trapezoids(responses.values, curves_of(fit), n_dims).sum()
+    exact = reference.by_trapezoids(responses.values, curves_of(fit), n_dims, reach=7).sum()  # real persons stray far
     assert fit.loglik == pytest.approx(exact, abs=0.02)
     assert fit.loglik > peer["loglik"] - 0.05
     assert fit.loglik < peer["loglik"] + 0.05 or "lower bound" in peer["note"]
