@@ -32,7 +32,8 @@ def agreement(indices: pd.DataFrame, result: Assessment) -> str:
     tally = f"{len(decided) - len(more) - len(fewer)} of {len(decided)}"
     if "corrected" in indices:
         tally += f" {side} ones"
-    return f"The indices disagree ({tally} fit the verdict), probably because {'; and '.join(reasons)}."
+    verb = "disagree" if len(more) or len(fewer) else "differ among themselves"
+    return f"The indices {verb} ({tally} fit the verdict), probably because {'; and '.join(reasons)}."
 
 
 def heading(indices: pd.DataFrame) -> str:
