@@ -57,9 +57,11 @@ class Clusters:
         members = self._grown(members, free)
         next_door = self._next_door(members, free)
         covariance, z = self._links(members)
-        # In a small sample the rest of a subtest may fall short of joining. Next door, a hint of it is enough, unless
-        # the likeness is faint too.
-        n_hinted = ((covariance >= _ALIKE * covariance[members].mean()) & (z > _HINT))[next_door].sum()
+        # The rest of a subtest may fall short of joining. A hint is enough for an item that stands between members, and
+        # for a like one beside them.
+        is_between = (min(members) < next_door) & (next_door < max(members))
+        is_like = covariance[next_door] >= _ALIKE * covariance[members].mean()
+        n_hinted = ((is_between | is_like) & (z[next_door] > _HINT)).sum()
         if len(members) + n_hinted > self.largest:
             return None
         # A task's weakest part may be no more than faintly alike.
