@@ -111,3 +111,10 @@ def test_speededness_is_named_and_earns_no_score(n_dims, guessing, tmp_path):
 def test_a_real_last_section_stays_a_dimension():
     result = mb.assess(subtests([30, 8], 0.3, 3000, slope=2.2))
     assert (result.n_dims, result.n_major, result.speededness) == (2, 2, None)
+
+
+def test_a_short_subtest_with_weak_items_among_its_strong_ones_is_a_dimension():
+    slopes = np.zeros((42, 2))
+    slopes[:36, 0], slopes[36:, 1] = 1.4, [2.0, 2.0, 0.5, 0.5, 2.0, 2.0]
+    result = mb.assess(mb.simulate(slopes, 0, 2000, correlation=0.5), guessing=0, check=False)
+    assert (result.n_dims, result.testlets) == (2, {})
