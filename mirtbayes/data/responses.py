@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from mirtbayes.data import counting
+from mirtbayes.data.background import Background
 from mirtbayes.data.cells import Cells
 from mirtbayes.data.columns import numbered_items
 from mirtbayes.data.errors import DataError
@@ -45,6 +46,8 @@ class Responses:
         The items as read, before any was set aside.
     item_info
         What is known of the items, by name: any of the columns ``testlet``, ``subscale`` and ``format``.
+    background
+        The persons' groups and covariates, if any were named.
     sources
         The files read, which no output may overwrite.
     """
@@ -60,6 +63,7 @@ class Responses:
     findings: tuple[Finding, ...] = ()
     sources: tuple[Path, ...] = ()
     item_info: pd.DataFrame | None = None
+    background: Background | None = None
 
     @classmethod
     def of(cls, values: np.ndarray, cells: Cells | None = None) -> Self:
@@ -177,6 +181,7 @@ class Responses:
             persons=self.persons[persons],
             weights=effective_weights(self.weights[persons], self.weight_kind),
             n_options=self.n_options and tuple(self.n_options[index] for index in kept),
+            background=self.background and self.background.take(persons),
         )
 
     def without_unused_categories(self) -> Self:

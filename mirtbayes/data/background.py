@@ -1,0 +1,50 @@
+"""What is known of the persons besides their answers: their groups and covariates."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+
+class Term(NamedTuple):
+    """One regressor: a numeric column less its `origin`, or whether a categorical column is at `level`."""
+
+    column: str
+    level: str | None = None
+    origin: float = 0.0
+
+    @property
+    def name(self) -> str:
+        return self.column if self.level is None else f"{self.column}[{self.level}]"
+
+
+@dataclass(frozen=True, eq=False)
+class Background:
+    """Each person's group and covariates.
+
+    Attributes
+    ----------
+    group, group_names, group_column
+        Each person's position among the names, of which the first is the reference group. With covariates alone there
+        is one group, and `group_column` is empty.
+    covariates, terms
+        [person, term].
+    """
+
+    group: np.ndarray
+    group_names: tuple[str, ...]
+    group_column: str
+    covariates: np.ndarray
+    terms: tuple[Term, ...] = ()
+
+    @classmethod
+    def of_groups(cls, group: np.ndarray, names: tuple[str, ...], column: str) -> Self:
+        return cls(group, names, column, np.empty((len(group), 0)))
+
+    @property
+    def n_groups(self) -> int:
+        return len(self.group_names)
+
+    def take(self, persons: np.ndarray | slice) -> Self:
+        """Groups keep their numbers, even if nobody is left in one."""
+        return replace(self, group=self.group[persons], covariates=self.covariates[persons])
