@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from mirtbayes.data.errors import DataError
 from mirtbayes.data.item_sets import resolve_item_sets
-from mirtbayes.data.reading import read_responses
+from mirtbayes.data.reading import Covariates, Group, read_responses
 from mirtbayes.data.responses import Responses
 from mirtbayes.families.base import Family
 from mirtbayes.families.builtin import FamilyName
@@ -24,11 +24,12 @@ type ItemSets = Mapping[str, Any] | Sequence[Any] | pd.DataFrame | pd.Series | A
 type TestletChoice = ItemSets | None
 
 
-def as_responses(data: Data, weights: Weights = None) -> Responses:
+def as_responses(data: Data, weights: Weights = None, group: Group = None, covariates: Covariates = None) -> Responses:
     if not isinstance(data, Responses):
-        return read_responses(data, weights=weights)
-    if weights is not None:
-        raise DataError("These responses are already read. Give the weights to read_responses.")
+        return read_responses(data, weights=weights, group=group, covariates=covariates)
+    for name, given in ("weights", weights), ("group", group), ("covariates", covariates):
+        if given is not None:
+            raise DataError(f"These responses are already read. Give the {name} to read_responses.")
     return data
 
 

@@ -14,6 +14,7 @@ from mirtbayes.api.arguments import (
 )
 from mirtbayes.api.result import Result
 from mirtbayes.data.item_sets import resolve_item_sets, sets_in_item_table
+from mirtbayes.data.reading import Covariates, Group
 from mirtbayes.data.screening import screen, without_blank_sheets
 from mirtbayes.dimensionality import assessment, splitting
 from mirtbayes.dimensionality.settings import Settings
@@ -39,6 +40,8 @@ def assess(
     testlets: Literal["auto", "none"] | ItemSets = "auto",
     subscales: ItemSets | None = None,
     weights: Weights = None,
+    group: Group = None,
+    covariates: Covariates = None,
     check: bool | None = None,
     progress: bool | None = None,
 ) -> Result:
@@ -76,8 +79,8 @@ def assess(
     subscales
         Your own blueprint, to be judged: ``{name: items}``, a 0/1 matrix of items x subscales, or a file. By default
         the item table's, if it has one.
-    weights
-        As for `read_responses`.
+    weights, group, covariates
+        As for `read_responses`. Each group has its own means and covariances, and covariates move the means.
     check
         Run posterior predictive checks. By default they run where they take about a second.
     progress
@@ -98,7 +101,7 @@ def assess(
     settings = Settings(
         max_dims, method, bound, alpha, seed, check, find_testlets=keyword != "none" and testlets is not None
     )
-    responses = screen(without_blank_sheets(as_responses(data, weights)))
+    responses = screen(without_blank_sheets(as_responses(data, weights, group, covariates)))
     declared = sets_in_item_table(responses, "testlet") if keyword == "auto" else testlet_members(testlets, responses)
     spec = specify(responses, guessing, family, priors, declared)
     if subscales is None:
@@ -134,5 +137,5 @@ def split_sample(data: Data, parts: int = 5, seed: int = 0, **settings: Any) -> 
         Each part's verdict in ``table``, and their ``agreement``.
     """
     settings = {"check": False, "seed": seed} | settings
-    responses = as_responses(data, settings.pop("weights", None))
+    responses = as_responses(data, *(settings.pop(name, None) for name in ("weights", "group", "covariates")))
     return splitting.split_sample(responses, parts, seed, lambda part: assess(part, **settings))

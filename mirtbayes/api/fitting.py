@@ -16,6 +16,7 @@ from mirtbayes.api.arguments import (
 from mirtbayes.api.fitted import Fit
 from mirtbayes.api.result import Result
 from mirtbayes.data.errors import require_choice
+from mirtbayes.data.reading import Covariates, Group
 from mirtbayes.data.responses import Responses
 from mirtbayes.data.screening import screen
 from mirtbayes.dimensionality import checks
@@ -43,6 +44,8 @@ def fit(
     *,
     testlets: TestletChoice = None,
     weights: Weights = None,
+    group: Group = None,
+    covariates: Covariates = None,
     draws: int = SamplerSettings.draws,
     tune: int = SamplerSettings.tune,
     chains: int = SamplerSettings.chains,
@@ -72,8 +75,8 @@ def fit(
         Priors to replace the family's own, such as ``{"slopes": pm.Normal.dist(0, 1)}``.
     testlets
         ``{name: items}``: sets of items that each share one more ability, independent of all the others.
-    weights
-        As for `read_responses`.
+    weights, group, covariates
+        As for `read_responses`. Each group has its own means and covariances, and covariates move the means.
     draws, tune, chains
         For NUTS, the draws kept and discarded in each chain. Laplace and ADVI take `draws` alone.
     log_likelihood, predictive
@@ -93,7 +96,8 @@ def fit(
     -2658.8
     """
     require_choice("method", method, METHODS)
-    ladder, n_dims = _ladder(as_responses(data, weights), n_dims, guessing, family, priors, testlets)
+    responses = as_responses(data, weights, group, covariates)
+    ladder, n_dims = _ladder(responses, n_dims, guessing, family, priors, testlets)
     found = with_posterior(map_fit(ladder, n_dims), method, seed, SamplerSettings(draws, tune, chains, progress))
     if log_likelihood:
         found.add_log_likelihood()
@@ -111,12 +115,14 @@ def build_model(
     *,
     testlets: TestletChoice = None,
     weights: Weights = None,
+    group: Group = None,
+    covariates: Covariates = None,
 ) -> "pm.Model":
     """The plain PyMC model that `fit` fits.
 
     Parameters
     ----------
-    data, n_dims, guessing, family, priors, testlets, weights
+    data, n_dims, guessing, family, priors, testlets, weights, group, covariates
         As for `fit`.
 
     Returns
@@ -127,7 +133,7 @@ def build_model(
     """
     from mirtbayes.inference.model import observed
 
-    responses = as_responses(data, weights)
+    responses = as_responses(data, weights, group, covariates)
     responses.require_known_weights()
     ladder, n_dims = _ladder(responses, n_dims, guessing, family, priors, testlets)
     search = ladder.search(n_dims)

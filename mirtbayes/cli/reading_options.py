@@ -36,6 +36,9 @@ def add_reading_options(command: argparse.ArgumentParser) -> None:
     add("--cut", type=float, metavar="SCORE", help="the least score or rating that counts as right")
     add("--weights", metavar="NAME", help="the column of weights")
     add("--weight-kind", choices=("frequency", "sampling"))
+    add("--group", metavar="NAME", help="the column of groups, such as countries or grades")
+    add("--covariates", metavar="NAME", help="columns to regress the abilities on", **several)
+    add("--categorical", metavar="NAME", help="covariates whose numbers are codes, not quantities", **several)
     add("--person", metavar="NAME", help="the column of person labels, or several with commas between")
     add(
         "--long",

@@ -16,7 +16,7 @@ from mirtbayes.data.scoring import Scheme, is_right
 from mirtbayes.data.table import Column
 from mirtbayes.data.tokens import TRUTHS, USUALLY_MISSING, is_number
 
-_USUAL_CODE = re.compile(r"[789]|9+[6-9]|-1|-9+")
+USUAL_CODE = re.compile(r"[789]|9+[6-9]|-1|-9+")
 _DROP = "drop= (--drop)"
 _NAME_THE_CODE = "missing= (--missing) if it means not presented or not reached, or omit= (--omit) to score it wrong"
 
@@ -86,7 +86,7 @@ def _is_covariate(answers: set[str], strays: set[str]) -> bool:
 
 
 def _why_not_scores(answers: set[str], strays: set[str]) -> Cause:
-    uncoded = {text for text in answers if not _USUAL_CODE.fullmatch(text)}
+    uncoded = {text for text in answers if not USUAL_CODE.fullmatch(text)}
     scores = [float(text) for text in uncoded if is_number(text)]
     if len(scores) == len(uncoded) and uncoded - {"0", "1"} and max(scores) <= 3 and min(scores) < 1:
         return Cause.PARTIAL_CREDIT
@@ -112,7 +112,7 @@ def _keyed_faults(answers: Mapping[str, Answers], key: Key) -> Faults:
         if any(len(text) > 1 and is_number(text) for text in right):
             strays = set()
         elif answers[item].has_word_options or (has_typed_answers and any(map(is_number, right))):
-            strays = set(filter(_USUAL_CODE.fullmatch, strays))
+            strays = set(filter(USUAL_CODE.fullmatch, strays))
         if all(text in TRUTHS for text in right):
             strays -= {"0", "1"}
         if strays:

@@ -5,6 +5,8 @@ from mirtbayes.data.errors import DataError
 MAX_PERSONS = 10_000_000
 MAX_ITEMS = 2_000
 MAX_CATEGORIES = 21  # a scale of 0 to 20
+MAX_GROUPS = 1_000
+MAX_LEVELS = 200  # of a categorical covariate
 MAX_CELLS = 1_000_000_000
 MAX_FILE_BYTES = 4 * 2**30
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from mirtbayes.data.columns import select
 from mirtbayes.data.errors import DataError, listed
+from mirtbayes.data.levels import plain_spelling, typed_cells
 from mirtbayes.data.limits import check_size
 from mirtbayes.data.notes import naming
 from mirtbayes.data.persons import ID_NAME, as_labels, without_row_counters
@@ -43,8 +44,8 @@ def hint(names: Sequence[str]) -> str:
     return _HINT if any(_ITEM_NAME.fullmatch(name.casefold()) for name in names) else ""
 
 
-def widen(table: Table, person: str, item: str, response: str, weight: str | None) -> Table:
-    """Persons and items keep the order of their first appearance."""
+def widen(table: Table, person: str, item: str, response: str, weight: str | None, background: Sequence[str]) -> Table:
+    """Persons and items keep the order of their first appearance. `background` names the group and the covariates."""
     table = _without_totals(table, person, item)
     (rows, persons), (columns, items) = _in_order(table, person), _in_order(table, item)
     check_size(len(persons), len(items))
@@ -63,12 +64,30 @@ def widen(table: Table, person: str, item: str, response: str, weight: str | Non
         if (pd.Series(distinct_cells(table.cells[weight])[0]).groupby(rows).nunique() > 1).any():
             raise DataError(f"Column {weight!r} gives some persons more than one weight. Give each person one.")
         wide[weight] = table.cells[weight].array[np.unique(rows, return_index=True)[1]]
+    for name in background:
+        wide[name] = _one_for_each_person(table, name, rows, persons)
     return replace(
         table,
         cells=pd.DataFrame(wide, persons),
         rows=pd.RangeIndex(1, len(persons) + 1),
         codebooks={**table.codebooks, **codebooks},
     )
+
+
+def _one_for_each_person(table: Table, name: str, rows: np.ndarray, persons: pd.Index) -> Any:
+    """`rows` has each row's person. A value may stand on some of their rows only."""
+    places, texts = typed_cells(table.cells[name], table.codebook(name))
+    value = pd.factorize(np.array([plain_spelling(text) or None for text in texts], object))[0][places]
+    filled = np.flatnonzero(value >= 0)
+    chosen = np.unique(rows, return_index=True)[1]
+    chosen[rows[filled]] = filled
+    torn = np.unique(rows[filled][value[filled] != value[chosen][rows[filled]]])
+    if len(torn):
+        raise DataError(
+            f"Column {name!r} has more than one value for {len(torn):,} person(s): {listed(persons[torn], 5)}. Give "
+            "each person one. If persons in different groups share an ID, give each an ID of their own."
+        )
+    return table.cells[name].array[chosen]
 
 
 def _without_totals(table: Table, person: str, item: str) -> Table:

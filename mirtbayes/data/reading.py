@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from mirtbayes.data import diagnosis, distractors, roles, rows
 from mirtbayes.data.answers import Answers, Codes, Key
+from mirtbayes.data.background_reading import read_background
 from mirtbayes.data.errors import DataError
 from mirtbayes.data.file_options import FileOptions
 from mirtbayes.data.item_table import ItemTable, read_item_table
@@ -25,6 +26,8 @@ from mirtbayes.data.weights import kind_of, read_weights
 type FilePath = str | os.PathLike[str]
 type Names = str | int | Iterable[str | int]
 type Code = str | float
+type Group = str | ArrayLike | None
+type Covariates = Names | pd.DataFrame | Mapping[str, ArrayLike] | None
 
 
 def read_responses(
@@ -44,6 +47,9 @@ def read_responses(
     item_info: FilePath | pd.DataFrame | None = None,
     weights: str | ArrayLike | None = None,
     weight_kind: Literal["frequency", "sampling"] | None = None,
+    group: Group = None,
+    covariates: Covariates = None,
+    categorical: Names | None = None,
     person: str | Sequence[str] | None = None,
     long: Sequence[str] | None = None,
     layout: Literal["fixed", "delimited"] | None = None,
@@ -83,6 +89,13 @@ def read_responses(
         The persons' weights, or the column that has them.
     weight_kind : {"frequency", "sampling"}, optional
         Whether the weights count rows. Needed only where they are whole numbers that could be either.
+    group : str or array, optional
+        The persons' groups, or the column that has them. In sorted order, the first is the reference.
+    covariates : str, list of str, DataFrame or dict, optional
+        Columns to regress the abilities on, or their values by name. Text, and numbers with only two values, are
+        categorical.
+    categorical : str or list of str, optional
+        Covariates whose numbers are codes, not quantities. They need not be named in `covariates` too.
     person : str or list of str, optional
         The column of person labels, or several that label them together, where it isn't obvious.
     long : three str, optional
@@ -113,11 +126,13 @@ def read_responses(
     ((1, 2, 3), (1, 2, 3))
     """
     codes = Codes.of(missing, omit)
-    uses_everything = all(option is None for option in (items, drop, where, long, weights, item_info, key))
+    described = {"group": group, "covariates": covariates, "categorical": categorical}
+    choices = items, drop, where, long, weights, item_info, key, *described.values()
+    uses_everything = all(option is None for option in choices)
     options = FileOptions(sheet, encoding, layout, id_width, uses_everything)
     table = from_file(Path(source), options) if isinstance(source, str | os.PathLike) else from_memory(source)
 
-    found = roles.of_columns(table, items, drop, person, weights, long, where)
+    found = roles.of_columns(table, items, drop, person, weights, long, where, described)
     found, row_key = roles.of_rows(found, key_row, codes.missing | codes.omit)
     table = found.table
     if not found.items or table.cells.empty:
@@ -135,7 +150,9 @@ def read_responses(
     if weights is not None:
         person_weights, name = read_weights(table, found.weight, weights, found.n_rows_read)
         kind = kind_of(person_weights, name, found.weight or getattr(weights, "name", None), weight_kind, by_item.T)
-    findings += settle_omits(by_item, person_weights, not_reached)
+    n_persons = round(person_weights.sum()) if kind == "frequency" else len(person_weights)
+    background, of_background = read_background(found, person_weights, n_persons, codes.missing)
+    findings += of_background + settle_omits(by_item, person_weights, not_reached)
     if scheme.key:
         findings += distractors.keys_nobody_chose(answers, scheme.key)
         findings += distractors.likely_miskeyed(answers, scheme.key, by_item)
@@ -156,6 +173,7 @@ def read_responses(
         findings=(*table.findings, *item_table.findings, *findings, *rows.doubled(values)),
         sources=tuple(path.resolve() for path in map(existing_file, (source, key, item_info)) if path),
         item_info=None if item_info is None else item_table.info(list(answers)),
+        background=background,
     )
 
 

@@ -1,5 +1,6 @@
 """Giving a table's columns and rows their roles, before any answer is interpreted."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mirtbayes.data import columns, long_tables, persons, rows
+from mirtbayes.data.background_columns import BackgroundColumns
 from mirtbayes.data.diagnosis import refuse_a_matrix
 from mirtbayes.data.errors import DataError, listed
 from mirtbayes.data.limits import check_size
@@ -36,9 +38,13 @@ class Roles:
     weight: str | None
     problems: list[str]
     n_rows_read: int
+    background: BackgroundColumns
 
 
-def of_columns(table: Table, items: Any, drop: Any, person: Any, weights: Any, long: Any, where: Any) -> Roles:
+def of_columns(
+    table: Table, items: Any, drop: Any, person: Any, weights: Any, long: Any, where: Any, background: Mapping[str, Any]
+) -> Roles:
+    """`background` has the arguments `group`, `covariates` and `categorical`."""
     if table.cells.empty:
         raise DataError("The table is empty. It needs a row for each person and a column for each item.")
     cells, n_rows_read = columns.named(table.cells), len(table.cells)
@@ -47,17 +53,22 @@ def of_columns(table: Table, items: Any, drop: Any, person: Any, weights: Any, l
     repeated = columns.repeated_names(list(cells))
     table = replace(table, cells=cells.loc[:, ~cells.columns.duplicated()])
     names_as_read = table.names
+    long_roles = long_tables.long_columns(table.names, long)
+    described = BackgroundColumns.among(table.with_index_as_columns().names, **background)
+    if long_roles and described.variables:
+        described, table = described.moved_into(table)
 
     table, conditions = rows.chosen_by(table, {} if where is None else where)
     weight = columns.select(table.names, weights, "weights")[0] if isinstance(weights, str) else None
     named_ids = columns.select(table.names, person, "person")
-    if long_roles := long_tables.long_columns(table.names, long):
-        table = long_tables.widen(table, long_roles[0], long_roles[1], long_roles[2], weight)
+    if long_roles:
+        carried = [name for name, given in described.variables if given is None]
+        table = long_tables.widen(table, long_roles[0], long_roles[1], long_roles[2], weight, carried)
         named_ids, n_rows_read = [], len(table.cells)
     table = replace(table, hint=long_tables.hint(table.names) or table.hint)
 
     dropped = columns.select(list(dict.fromkeys(table.names + names_as_read)), drop, "drop")
-    taken = {*conditions, *named_ids, weight}
+    taken = {*conditions, *named_ids, weight, *described.names}
     chosen = table.names if items is None else columns.select(table.names, items, "items")
     chosen = [name for name in chosen if name not in taken and name not in dropped]
     check_size(len(table.cells), len(chosen) - 1)  # now, before any column is looked at; one may yet be an ID
@@ -74,8 +85,10 @@ def of_columns(table: Table, items: Any, drop: Any, person: Any, weights: Any, l
     check_size(len(table.cells), len(chosen))
     item_columns = {name: table.column(name) for name in chosen}
     refuse_a_matrix(list(item_columns.values()))
-    problems = [message for name, message in repeated.items() if name in [*chosen, weight, *long_roles]]
-    return Roles(table, item_columns, labels, weight, problems, n_rows_read)
+    problems = [
+        message for name, message in repeated.items() if name in [*chosen, weight, *long_roles, *described.names]
+    ]
+    return Roles(table, item_columns, labels, weight, problems, n_rows_read, described)
 
 
 def _labels(table: Table, named: list[str], found: list[str]) -> list[pd.Index]:

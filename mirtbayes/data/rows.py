@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -51,10 +50,7 @@ def chosen_by(table: Table, where: Any) -> tuple[Table, list[str]]:
         raise DataError("where takes a mapping of columns to the values to keep, such as {'wave': 1}.")
     used = []
     for given_name, wanted in where.items():
-        index = table.cells.index
-        names = [name for name in index.names if isinstance(name, str) and name not in table.names]
-        levels = {name: index.get_level_values(name) for name in names}
-        searched = replace(table, cells=table.cells.assign(**levels))
+        searched = table.with_index_as_columns()
         used.append(select(searched.names, given_name, "where")[0])
         table = table.keep(np.any([_rows_with(searched, used[-1], value) for value in as_list(wanted) or [None]], 0))
     return table, used

@@ -31,10 +31,11 @@ def read_table(path: Path, options: FileOptions) -> Table:
         dotted = {letter: f".{letter}" for letter in meta.missing_user_values.get(name, [])}
         cells[name] = cells[name].replace(dotted)
         value_labels = meta.variable_value_labels.get(name, {})
-        labels = {token(dotted.get(code, code)): token(text) for code, text in value_labels.items()}
+        typed = {token(dotted.get(code, code)): label(text) for code, text in value_labels.items()}
+        labels = {code: token(text) for code, text in typed.items()}
         # All three programs show their system-missing value as a dot.
         codebooks[label(name)] = Codebook(
-            _declared_missing(cells[name], meta.missing_ranges.get(name, [])), {EMPTY: "."} | labels
+            _declared_missing(cells[name], meta.missing_ranges.get(name, [])), {EMPTY: "."} | labels, typed
         )
     return Table.of(cells, codebooks=codebooks)
 

@@ -9,16 +9,18 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from mirtbayes.data.errors import DataError
 from mirtbayes.data.responses import Finding
 from mirtbayes.data.tokens import EMPTY, TRUTHS, is_number, label, token
 
 
 @dataclass(frozen=True)
 class Codebook:
-    """What a file says about one column's codes, all as tokens."""
+    """What a file says about one column's codes, as tokens. Only `typed_labels` has the labels as typed."""
 
     missing: frozenset[str] = frozenset()
     labels: Mapping[str, str] = field(default_factory=dict)
+    typed_labels: Mapping[str, str] = field(default_factory=dict)
 
     def codes_named(self, names: frozenset[str]) -> frozenset[str]:
         """The names themselves, and the codes that have one as their label. A code goes before a label."""
@@ -113,6 +115,19 @@ class Table:
 
     def keep(self, rows: np.ndarray) -> Self:
         return self if rows.all() else replace(self, cells=self.cells.iloc[rows], rows=self.rows[rows])
+
+    def for_rows(self, given: pd.Series, n_rows_read: int, what: str) -> pd.Series:
+        """Values that were given for each row kept, or for each row read."""
+        if len(given) == len(self.rows):
+            return given
+        if len(given) != n_rows_read:
+            raise DataError(f"There are {len(given)} {what} for {len(self.rows)} rows.")
+        return given.iloc[self.rows - 1]
+
+    def with_index_as_columns(self) -> Self:
+        index = self.cells.index
+        names = [name for name in index.names if isinstance(name, str) and name not in self.names]
+        return replace(self, cells=self.cells.assign(**{name: index.get_level_values(name) for name in names}))
 
     def noting(self, *findings: Finding) -> Self:
         return replace(self, findings=(*self.findings, *findings))

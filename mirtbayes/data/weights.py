@@ -17,14 +17,11 @@ _GROUPED_BY_POINTS = r"[1-9]\d{0,2}(?:\.\d{3})+(?:,\d+)?"
 
 
 def read_weights(table: Table, column: str | None, given: Any, n_rows_read: int) -> tuple[np.ndarray, str]:
-    """The weights of the table's rows and their name. An array may have one for each row kept, or each row read."""
+    """The weights of the table's rows and their name."""
     cells = table.cells[column] if column else pd.Series(given)
     name = "weights" if cells.name is None else f"Column {cells.name!r}"
-    if len(cells) == n_rows_read and len(cells) != len(table.rows):
-        cells = cells.iloc[table.rows - 1]
-    if len(cells) != len(table.rows):
-        raise DataError(f"There are {len(cells)} weights for {len(table.rows)} rows.")
-    numbers = cells if cells.dtype.kind in "iuf" else _as_numbers(cells, name)
+    cells = table.for_rows(cells, n_rows_read, "weights")
+    numbers = cells if cells.dtype.kind in "iuf" else as_numbers(cells, name)
     weights = numbers.to_numpy(float, copy=True, na_value=np.nan)
     weights[np.isin(weights, pd.to_numeric(list(table.codebook(column).missing), errors="coerce"))] = np.nan
     if (bad := ~(np.isfinite(weights) & (weights >= 0))).any() or not weights.any():
@@ -35,7 +32,7 @@ def read_weights(table: Table, column: str | None, given: Any, n_rows_read: int)
     return weights, name
 
 
-def _as_numbers(cells: pd.Series, name: str) -> pd.Series:
+def as_numbers(cells: pd.Series, name: str) -> pd.Series:
     """The column as a whole shows whether its comma is a decimal mark or groups thousands."""
     texts = cells.astype(str).fillna("").str.strip()
     with_comma, with_point = texts[texts.str.contains(",")], texts[texts.str.contains(".", regex=False)]
@@ -44,7 +41,7 @@ def _as_numbers(cells: pd.Series, name: str) -> pd.Series:
     readings = []
     if commas_may_group:
         readings.append(texts.str.replace(",", ""))
-    # Points alone are decimal points, unless the other weights are in the hundreds, as in 987 and 1.234.
+    # Points alone are decimal points, unless the other numbers are in the hundreds, as in 987 and 1.234.
     if points_may_group and (len(with_comma) or texts.str.fullmatch(r"\d{3}").any()):
         readings.append(texts.str.replace(".", "").str.replace(",", "."))
     numbers = [pd.to_numeric(reading, errors="coerce") for reading in readings]
@@ -53,7 +50,7 @@ def _as_numbers(cells: pd.Series, name: str) -> pd.Series:
     example = [*with_comma[:1], *with_point[:1]][0]
     raise DataError(
         f"{name} holds {example!r}, and the column doesn't show whether that mark groups thousands or starts the "
-        "decimals. Save the weights with a decimal point and no thousands separator."
+        "decimals. Save the numbers with a decimal point and no thousands separator."
     )
 
 

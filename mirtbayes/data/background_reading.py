@@ -1,0 +1,188 @@
+"""The group's and the covariates' cells as a `Background`. Whoever lacks a value is kept, and named."""
+
+import re
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from mirtbayes.data.background import Background, Term
+from mirtbayes.data.background_columns import Variable, cells_of
+from mirtbayes.data.diagnosis import USUAL_CODE
+from mirtbayes.data.errors import DataError, listed
+from mirtbayes.data.levels import UNKNOWN, Levels, levels_of, typed_cells
+from mirtbayes.data.limits import MAX_GROUPS, MAX_LEVELS
+from mirtbayes.data.responses import Finding
+from mirtbayes.data.roles import Roles
+from mirtbayes.data.table import Codebook
+from mirtbayes.data.tokens import label, token
+from mirtbayes.data.weights import as_numbers
+
+_NUMERAL = re.compile(r"[+-]?[\d.,]*\d[.,]?(e[+-]?\d+)?", re.IGNORECASE)
+_FEW_VALUES = 12  # whole numbers that may as well be codes
+_CATEGORICAL = "categorical= (--categorical)"
+
+type Regressors = dict[Term, np.ndarray]
+
+
+def read_background(
+    roles: Roles, weights: np.ndarray, n_persons: int, missing_codes: frozenset[str]
+) -> tuple[Background | None, list[Finding]]:
+    """`missing_codes` are those of the answers."""
+    asked = roles.background
+    if not asked.variables:
+        return None, []
+    reader = _Reader(roles, weights, n_persons, missing_codes)
+    background = one_group(len(weights))
+    if asked.group:
+        group, names, _ = reader.groups(asked.group)
+        background = Background.of_groups(group, names, asked.group.name)
+    regressors: Regressors = {}
+    for variable in asked.covariates:
+        regressors |= reader.regressors(variable)
+    covariates = np.column_stack([np.empty((len(weights), 0)), *regressors.values()])
+    return replace(background, covariates=covariates, terms=tuple(regressors)), reader.findings
+
+
+def one_group(n_rows: int) -> Background:
+    return Background.of_groups(np.zeros(n_rows, int), ("all",), "")
+
+
+@dataclass(frozen=True)
+class _Cells:
+    """One variable, by its distinct cells."""
+
+    name: str
+    places: np.ndarray
+    texts: list[str]
+    codebook: Codebook
+    is_factor: bool  # typed as categorical, so that its levels have an order of their own
+
+    @property
+    def is_empty(self) -> np.ndarray:
+        return np.array([not text for text in self.texts])[self.places]
+
+
+@dataclass
+class _Reader:
+    roles: Roles
+    weights: np.ndarray
+    n_persons: int
+    missing_codes: frozenset[str]
+    findings: list[Finding] = field(default_factory=list)
+
+    def groups(self, variable: Variable) -> Levels:
+        cells = self._cells(variable)
+        self._name_the_missing(cells.name, cells.is_empty, f"form a group of their own, {UNKNOWN!r}")
+        mend = "Name a column of groups, such as countries or grades. A measurement can be one of the covariates."
+        return self._levels(cells, MAX_GROUPS, mend)
+
+    def regressors(self, variable: Variable) -> Regressors:
+        cells = self._cells(variable)
+        numbers = None if self._is_categorical(cells) else self._numbers(cells)
+        if numbers is None:
+            return self._indicators(cells)
+        is_empty = np.isnan(numbers)
+        if len(np.unique(numbers[~is_empty])) > 2:
+            return self._centred(cells.name, numbers)
+        places = np.where(is_empty, len(cells.texts) - 1, cells.places)
+        return self._indicators(replace(cells, places=places))
+
+    def _cells(self, variable: Variable) -> _Cells:
+        table, is_column = self.roles.table, variable.given is None
+        values = cells_of(variable, table, self.roles.labels[0], self.roles.n_rows_read)
+        codebook = table.codebook(variable.name if is_column else None)
+        is_factor = isinstance(values.dtype, pd.CategoricalDtype) and not (is_column and table.untyped)
+        cells = _Cells(variable.name, *typed_cells(values, codebook), codebook, is_factor)
+        if cells.is_empty.all():
+            raise DataError(f"{cells.name!r} is empty on every row, so it can't be a group or a covariate.")
+        return cells
+
+    def _is_categorical(self, cells: _Cells) -> bool:
+        has_value_labels = all(token(text) in cells.codebook.typed_labels for text in cells.texts if text)
+        return cells.is_factor or has_value_labels or cells.name in self.roles.background.categorical
+
+    def _levels(self, cells: _Cells, most: int, mend: str) -> Levels:
+        levels = levels_of(cells.name, cells.places, cells.texts, cells.codebook, cells.is_factor)
+        n_levels = len(levels.names)
+        if n_levels > max(self.n_persons / 2, _FEW_VALUES):
+            raise DataError(
+                f"{cells.name!r} has {n_levels:,} different values among {self.n_persons:,} persons, as an ID or a "
+                f"measurement has. {mend}"
+            )
+        if n_levels > most:
+            raise DataError(f"{cells.name!r} has {n_levels:,} different values, and the limit is {most:,}. {mend}")
+        self.findings += levels.findings
+        return levels
+
+    def _indicators(self, cells: _Cells) -> Regressors:
+        self._name_the_missing(cells.name, cells.is_empty, f"have a level of their own, {UNKNOWN!r}")
+        places, names, _ = self._levels(cells, MAX_LEVELS, "Join its levels into fewer, or leave it out.")
+        if len(names) == 1:
+            message = f"Set aside the covariate {cells.name}, which is {names[0]} for everyone."
+            self.findings.append(Finding("covariate", cells.name, message))
+        return {Term(cells.name, level): places == place for place, level in enumerate(names) if place > 0}
+
+    def _numbers(self, cells: _Cells) -> np.ndarray | None:
+        """Each row's number, NaN where it has none; or None for a column of words."""
+        numerals = pd.Series([text if _NUMERAL.fullmatch(text) else None for text in cells.texts], dtype=object)
+        is_filled = np.array([bool(text) for text in cells.texts])
+        if 2 * numerals.notna().to_numpy()[cells.places].sum() <= is_filled[cells.places].sum():
+            return None
+        numbers = as_numbers(numerals.dropna(), f"Column {cells.name!r}").reindex(numerals.index).to_numpy(float)
+        unread = np.flatnonzero(is_filled & ~np.isfinite(numbers)).tolist()
+        strays = [place for place in unread if token(cells.texts[place]) not in self.missing_codes]
+        if (rows := np.flatnonzero(np.isin(cells.places, strays))).size:
+            texts = listed((repr(cells.texts[place][:30]) for place in pd.unique(cells.places[rows])), 6)
+            raise DataError(
+                f"The covariate {cells.name!r} holds {texts} among numbers (first on data row "
+                f"{self.roles.table.rows[rows[0]]}). Correct it, name it with missing= (--missing), or, if the "
+                f"numbers are codes, name the column with {_CATEGORICAL}."
+            )
+        return self._without_codes(cells.name, numbers[cells.places])
+
+    def _without_codes(self, name: str, numbers: np.ndarray) -> np.ndarray:
+        """An age of 9 is no code, though an answer of 9 may be. So only a number far from the rest counts as one."""
+        values = np.unique(numbers[~np.isnan(numbers)])
+        whole = [label(value) for value in values[values % 1 == 0].tolist()]
+        codes = [float(text) for text in whole if text in self.missing_codes or USUAL_CODE.fullmatch(text)]
+        others = np.setdiff1d(values, codes)
+        if len(others) < 2:
+            return numbers
+        for code in codes:
+            if max(code - others[-1], others[0] - code) < max(np.ptp(others), 3):
+                continue
+            if label(code) in self.missing_codes:
+                numbers = np.where(numbers == code, np.nan, numbers)
+            else:
+                message = (
+                    f"The covariate {name} holds {label(code)}, far from its other values. It is taken as a number. "
+                    "If it means that the value is missing, say so with missing= (--missing)."
+                )
+                self.findings.append(Finding("covariate", name, message))
+        return numbers
+
+    def _centred(self, name: str, numbers: np.ndarray) -> Regressors:
+        """Those without a value stand at the mean, and a term of their own takes up how they differ."""
+        is_empty = np.isnan(numbers)
+        known, weights = numbers[~is_empty], self.weights[~is_empty]
+        origin = float(np.average(known, weights=weights if weights.any() else None))
+        values = np.unique(known)
+        if len(values) <= _FEW_VALUES and (values % 1 == 0).all():
+            message = (
+                f"The covariate {name} is taken as a quantity, with one slope. If {listed(map(label, values), 4)} "
+                f"are codes, name it with {_CATEGORICAL}."
+            )
+            self.findings.append(Finding("covariate", name, message))
+        regressors = {Term(name, origin=origin): np.where(is_empty, 0.0, numbers - origin)}
+        if is_empty.any():
+            indicator = Term(name, UNKNOWN)
+            self._name_the_missing(name, is_empty, f"have a mean of their own, by the term {indicator.name}")
+            regressors[indicator] = is_empty
+        return regressors
+
+    def _name_the_missing(self, name: str, is_empty: np.ndarray, treatment: str) -> None:
+        if is_empty.any():
+            persons = listed(self.roles.labels[0][is_empty], 5)
+            message = f"{is_empty.sum():,} row(s) have no {name}. They are kept, and {treatment}: {persons}."
+            self.findings.append(Finding("missing background", name, message))
