@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
+from mirtbayes.data.background_screening import screen_background
 from mirtbayes.data.blank_sheets import blank_sheets
 from mirtbayes.data.derived_items import derived_items
 from mirtbayes.data.duplicate_items import duplicate_items
@@ -15,13 +16,15 @@ from mirtbayes.data.responses import Finding, Responses
 from mirtbayes.data.tokens import label
 
 _RARE = 5  # persons: with fewer in a category, its threshold is little more than the prior's
-_DOUBTS = ("rare category", "reversed", "unrelated")  # the kinds of finding about what is kept
+# The kinds of finding about what is kept.
+_DOUBTS = ("rare category", "reversed", "unrelated", "small group", "nearly collinear")
 
 type Screened = tuple[Responses, list[Finding]]
 
 
 def screen(responses: Responses) -> Responses:
-    """Without constant, duplicate and derived items, unused categories, and persons who answered nothing.
+    """Without constant, duplicate and derived items, unused categories, persons who answered nothing, empty groups
+    and collinear covariates.
 
     What was set aside, and what is kept but looks wrong, is added to the findings. Screening again changes nothing.
     """
@@ -39,6 +42,8 @@ def screen(responses: Responses) -> Responses:
         responses = responses.take(items=np.delete(np.arange(responses.n_items), list(redundant)))
         findings += redundant.values()
     findings += _rare_categories(responses) + doubtful_items(responses, correlations)
+    responses, found = screen_background(responses)
+    findings += found
     # Doubts from an earlier screening may have been about other persons or items.
     earlier = [finding for finding in responses.findings if finding in findings or finding.kind not in _DOUBTS]
     merged = tuple(dict.fromkeys(earlier + findings))
