@@ -13,7 +13,8 @@ _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 
 
 def write_csv(table: pd.DataFrame, path: Path, float_format: str | None = None) -> Path:
-    """A table of numbers, whose labels stay text."""
+    """A table of numbers, whose labels and categories stay text."""
+    table = table.apply(lambda column: column.map(_defused) if column.dtype == "category" else column)
     table = table.set_axis(_as_text(table.index)).set_axis(_as_text(table.columns), axis=1)
     with replacing(path) as temporary:
         table.to_csv(temporary, encoding="utf-8-sig", compression=None, float_format=float_format)
@@ -25,7 +26,18 @@ def write_scored(responses: Responses, path: Path) -> Path:
     table = responses.to_frame()
     if table.index.names == [None]:
         table = table.rename_axis("person")
-    return write_csv(table, path, "%.10g")
+    return write_csv(with_group_column(table, responses), path, "%.10g")
+
+
+def with_group_column(table: pd.DataFrame, responses: Responses) -> pd.DataFrame:
+    """A table with a row for each person, led by their group unless their label has it."""
+    background = responses.background
+    if background is None or background.group_column in ("", *table.index.names):
+        return table
+    table = table.copy(deep=False)
+    groups = pd.Categorical.from_codes(background.group, list(background.group_names))
+    table.insert(0, background.group_column, groups, allow_duplicates=True)
+    return table
 
 
 def _as_text(labels: pd.Index) -> pd.Index:

@@ -6,7 +6,7 @@ import pandas as pd
 import xarray as xr
 
 from mirtbayes.data.labelled import by_item
-from mirtbayes.data.spreadsheets import write_csv
+from mirtbayes.data.spreadsheets import with_group_column, write_csv
 from mirtbayes.inference.fit import Fit
 
 
@@ -17,9 +17,11 @@ def write_scores(fit: Fit, path: Path) -> Path:
         for name in ("score", "sd")
         for dim in scores["dim"].values
     }
-    persons = fit.responses.one_row_each().persons
+    responses = fit.responses.one_row_each()
+    persons = responses.persons
     # Persons labelled by several columns, such as school and student, get them all back.
-    return _write(pd.DataFrame(columns, persons if persons.nlevels > 1 else scores.indexes["person"]), path)
+    table = pd.DataFrame(columns, persons if persons.nlevels > 1 else scores.indexes["person"])
+    return _write(with_group_column(table, responses), path)
 
 
 def write_parameters(fit: Fit, path: Path) -> Path:

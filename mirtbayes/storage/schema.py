@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from mirtbayes.data.background import Background, Term
 from mirtbayes.data.errors import DataError
 from mirtbayes.data.responses import Finding, Responses
 from mirtbayes.data.tokens import label
@@ -33,6 +34,7 @@ def write_responses(responses: Responses) -> xr.Dataset:
         "columns": responses.columns,
         "n_options": responses.n_options,
         "item_info": _write_item_info(responses.item_info),
+        "background": responses.background and _write_background(responses.background),
         "person_label_names": list(responses.persons.names),
         "weight_kind": responses.weight_kind,
         "findings": [
@@ -43,6 +45,9 @@ def write_responses(responses: Responses) -> xr.Dataset:
     arrays = {"answers": (("person", "item"), responses.values), "weights": (("person",), responses.weights)}
     for level in range(responses.persons.nlevels):
         arrays[f"person_label_{level}"] = ("person",), _storable(responses.persons.get_level_values(level))
+    if responses.background:
+        arrays["group"] = ("person",), responses.background.group
+        arrays["covariates"] = ("person", "term"), responses.background.covariates
     return group(facts, arrays)
 
 
@@ -63,6 +68,27 @@ def read_responses(node: Any) -> Responses:
         n_options=None if facts["n_options"] is None else tuple(facts["n_options"]),
         findings=tuple(Finding(found["kind"], found["subject"], found["message"]) for found in facts["findings"]),
         item_info=_read_item_info(facts["item_info"]),
+        background=_read_background(facts.get("background"), node),
+    )
+
+
+def _write_background(background: Background) -> Facts:
+    return {
+        "group_column": background.group_column,
+        "group_names": background.group_names,
+        "terms": [{"column": term.column, "level": term.level, "origin": term.origin} for term in background.terms],
+    }
+
+
+def _read_background(facts: Facts | None, node: Any) -> Background | None:
+    if facts is None:
+        return None
+    return Background(
+        group=node["group"].values,
+        group_names=tuple(facts["group_names"]),
+        group_column=facts["group_column"],
+        covariates=np.ascontiguousarray(node["covariates"].values),
+        terms=tuple(Term(term["column"], term["level"], term["origin"]) for term in facts["terms"]),
     )
 
 
