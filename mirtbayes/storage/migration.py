@@ -42,6 +42,7 @@ def _responses(data: xr.Dataset) -> xr.Dataset:
         "columns": old["columns"],
         "n_options": old["n_options"],
         "item_info": None,
+        "background": None,
         "person_label_names": [old["person_name"]],
         "weight_kind": old["weight_kind"],
         "findings": [dict(zip(("kind", "subject", "message"), finding)) for finding in old["findings"]],
