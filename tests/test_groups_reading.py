@@ -86,9 +86,18 @@ def test_values_may_be_given_beside_the_table(table):
 def test_a_series_is_matched_by_its_labels(table):
     labelled = table.set_axis([f"p{row}" for row in range(N)])
     assert groups_of(read(labelled, group=labelled["country"].sort_values())) == table["country"].tolist()
+    by_id = table.assign(id=labelled.index)
+    assert groups_of(read(by_id, group=labelled["country"][:0:-1])) == ["missing", *table["country"][1:]]
     unlabelled = table.reset_index(drop=True)
     with pytest.raises(mb.DataError, match="another order"):
         read(unlabelled, group=unlabelled["country"].sort_values())
+
+
+def test_an_array_or_a_column_follows_the_order_of_a_shuffled_table(table):
+    shuffled = table.assign(id=range(N)).sample(frac=1, random_state=0)
+    for source in shuffled, shuffled.reset_index(drop=True):
+        for group in source["country"], source["country"].tolist():
+            assert groups_of(read(source, group=group)) == shuffled["country"].tolist()
 
 
 def test_a_level_of_the_index_can_be_the_group(table):

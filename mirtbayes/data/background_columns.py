@@ -104,13 +104,20 @@ def cells_of(variable: Variable, table: Table, persons: pd.Index, n_rows_read: i
     """A value for each of the table's rows. A Series that is labelled by person is matched by its labels."""
     if variable.given is None:
         return table.with_index_as_columns().cells[variable.name]
-    index = variable.given.index
-    if not index.equals(persons) and index.is_unique and index.nlevels == persons.nlevels:
-        if is_labelled(index) and persons.isin(index).all():
-            return variable.given.reindex(persons)
-        if len(index) == len(persons) and persons.isin(index).all():
-            raise DataError(
-                f"{variable.name!r} has the table's row numbers in another order. Match them with "
-                ".reindex(table.index), or give .to_numpy() if the values are already in the table's order."
-            )
-    return table.for_rows(variable.given, n_rows_read, f"values of {variable.name!r}")
+    index, rows = variable.given.index, table.cells.index
+    if index.is_unique and not index.equals(rows):
+        for labels in rows, persons:
+            if is_labelled(index) and is_labelled(labels) and _overlap(index, labels):
+                return variable.given.reindex(labels)
+    cells = table.for_rows(variable.given, n_rows_read, f"values of {variable.name!r}")
+    is_shuffled = not index.is_monotonic_increasing and not cells.index.equals(rows)
+    if is_shuffled and _overlap(index, rows) and rows.isin(index).all():
+        raise DataError(
+            f"{variable.name!r} has the table's row numbers in another order. Match them with "
+            ".reindex(table.index), or give .to_numpy() if the values are already in the table's order."
+        )
+    return cells
+
+
+def _overlap(first: pd.Index, second: pd.Index) -> bool:
+    return first.nlevels == second.nlevels and bool(second.isin(first).any())

@@ -22,7 +22,10 @@ _NAME_THE_CODE = "missing= (--missing) if it means not presented or not reached,
 
 
 class Cause(Enum):
-    COVARIATE = f"this looks like a covariate, not an item. Leave it out with {_DROP}, or name IDs with person="
+    COVARIATE = (
+        f"this looks like a covariate, not an item. Leave it out with {_DROP}, use it with group= (--group) or "
+        "covariates= (--covariates), or name IDs with person="
+    )
     UNLIKE_THE_REST = (
         f"this looks like a covariate, not an item. Leave it out with {_DROP}; if it is an item, choose the items "
         "with items= (--items)"
