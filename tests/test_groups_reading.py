@@ -180,6 +180,11 @@ def test_text_among_numbers_is_refused_unless_it_is_named(table):
     assert terms_of(read(table, covariates=ages, missing="twelve")) == ["age", "age[missing]"]
 
 
+def test_a_typographic_minus_is_read(table):
+    data = read(table, covariates={"ses": np.resize(["\N{MINUS SIGN}1.5", "0.5", "1"], N)})
+    assert data.background.covariates[:3, 0].tolist() == [-1.5, 0.5, 1]
+
+
 def test_only_a_number_far_from_the_rest_is_a_missing_code(table):
     ages = {"age": [99, 9, *table["age"][2:]]}
     assert "age holds 99, far from" in messages(read(table, covariates=ages))

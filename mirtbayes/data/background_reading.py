@@ -117,7 +117,8 @@ class _Reader:
 
     def _indicators(self, cells: _Cells) -> Regressors:
         self._name_the_missing(cells.name, cells.is_empty, f"have a level of their own, {UNKNOWN!r}")
-        places, names, _ = self._levels(cells, MAX_LEVELS, "Join its levels into fewer, or leave it out.")
+        mend = "It is read as categorical. Write a quantity as plain numbers, or join the levels into fewer."
+        places, names, _ = self._levels(cells, MAX_LEVELS, mend)
         if len(names) == 1:
             message = f"Set aside the covariate {cells.name}, which is {names[0]} for everyone."
             self.findings.append(Finding("covariate", cells.name, message))
@@ -125,7 +126,8 @@ class _Reader:
 
     def _numbers(self, cells: _Cells) -> np.ndarray | None:
         """Each row's number, NaN where it has none; or None for a column of words."""
-        numerals = pd.Series([text if _NUMERAL.fullmatch(text) else None for text in cells.texts], dtype=object)
+        texts = [text.replace("\N{MINUS SIGN}", "-") for text in cells.texts]
+        numerals = pd.Series([text if _NUMERAL.fullmatch(text) else None for text in texts], dtype=object)
         is_filled = np.array([bool(text) for text in cells.texts])
         if 2 * numerals.notna().to_numpy()[cells.places].sum() <= is_filled[cells.places].sum():
             return None
@@ -133,9 +135,9 @@ class _Reader:
         unread = np.flatnonzero(is_filled & ~np.isfinite(numbers)).tolist()
         strays = [place for place in unread if token(cells.texts[place]) not in self.missing_codes]
         if (rows := np.flatnonzero(np.isin(cells.places, strays))).size:
-            texts = listed((repr(cells.texts[place][:30]) for place in pd.unique(cells.places[rows])), 6)
+            shown = listed((repr(cells.texts[place][:30]) for place in pd.unique(cells.places[rows])), 6)
             raise DataError(
-                f"The covariate {cells.name!r} holds {texts} among numbers (first on data row "
+                f"The covariate {cells.name!r} holds {shown} among numbers (first on data row "
                 f"{self.roles.table.rows[rows[0]]}). Correct it, name it with missing= (--missing), or, if the "
                 f"numbers are codes, name the column with {_CATEGORICAL}."
             )

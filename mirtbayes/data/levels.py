@@ -1,6 +1,7 @@
 """A column of labels, such as countries, as each person's place among its levels."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
@@ -59,7 +60,7 @@ def levels_of(name: str, places: np.ndarray, texts: list[str], codebook: Codeboo
 def plain_spelling(text: str) -> str:
     """One spelling for a label. 1.0 is 1, but 1.1 and 1.10 may be two classes."""
     whole_number = re.fullmatch(r"0*(\d+?)([.,]0+)?", text)
-    return whole_number[1] if whole_number else " ".join(text.casefold().split())
+    return whole_number[1] if whole_number else " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def _natural_order(text: str) -> tuple[bool, float, list[str | int]]:
