@@ -132,11 +132,15 @@ def test_spellings_of_one_label_are_joined_and_named(table):
 
 def test_spss_labels_and_declared_missing_values(table, tmp_path):
     table["region"] = np.resize([1, 2, 3, 9], N)
+    table.loc[table.index[0], "age"] = 17
     labels = {"region": {1: "West", 2: "East", 3: "North", 9: "Refused"}}
-    pyreadstat.write_sav(table, tmp_path / "a.sav", variable_value_labels=labels, missing_ranges={"region": [9]})
+    pyreadstat.write_sav(
+        table, tmp_path / "a.sav", variable_value_labels=labels, missing_ranges={"region": [9], "age": [17]}
+    )
     assert read(tmp_path / "a.sav", group="region").background.group_names == ("West", "East", "North", "missing")
     expected = ["region[East]", "region[North]", "region[missing]"]
     assert terms_of(read(tmp_path / "a.sav", covariates="region")) == expected
+    assert terms_of(read(tmp_path / "a.sav", covariates="age")) == ["age", "age[missing]"]
 
 
 def test_a_long_table_has_one_value_for_each_person(table):

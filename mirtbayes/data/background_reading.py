@@ -1,7 +1,7 @@
 """The group's and the covariates' cells as a `Background`. Whoever lacks a value is kept, and named."""
 
-import re
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from mirtbayes.data.table import Codebook
 from mirtbayes.data.tokens import label, token
 from mirtbayes.data.weights import as_numbers
 
-_NUMERAL = re.compile(r"[+-]?[\d.,]*\d[.,]?(e[+-]?\d+)?", re.IGNORECASE)
+_NUMERAL = r"[+-]?[\d.,]*\d[.,]?(?:[eE][+-]?\d+)?"
 _FEW_VALUES = 12  # whole numbers that may as well be codes
 _CATEGORICAL = "categorical= (--categorical)"
 
@@ -48,19 +48,11 @@ def one_group(n_rows: int) -> Background:
     return Background.of_groups(np.zeros(n_rows, int), ("all",), "")
 
 
-@dataclass(frozen=True)
-class _Cells:
-    """One variable, by its distinct cells."""
-
+class _Cells(NamedTuple):
     name: str
-    places: np.ndarray
-    texts: list[str]
+    values: pd.Series
     codebook: Codebook
     is_factor: bool  # typed as categorical, so that its levels have an order of their own
-
-    @property
-    def is_empty(self) -> np.ndarray:
-        return np.array([not text for text in self.texts])[self.places]
 
 
 @dataclass
@@ -72,10 +64,8 @@ class _Reader:
     findings: list[Finding] = field(default_factory=list)
 
     def groups(self, variable: Variable) -> Levels:
-        cells = self._cells(variable)
-        self._name_the_missing(cells.name, cells.is_empty, f"form a group of their own, {UNKNOWN!r}")
         mend = "Name a column of groups, such as countries or grades. A measurement can be one of the covariates."
-        return self._levels(cells, MAX_GROUPS, mend)
+        return self._levels(self._cells(variable), "form a group", MAX_GROUPS, mend)
 
     def regressors(self, variable: Variable) -> Regressors:
         cells = self._cells(variable)
@@ -85,25 +75,30 @@ class _Reader:
         is_empty = np.isnan(numbers)
         if len(np.unique(numbers[~is_empty])) > 2:
             return self._centred(cells.name, numbers)
-        places = np.where(is_empty, len(cells.texts) - 1, cells.places)
-        return self._indicators(replace(cells, places=places))
+        return self._indicators(cells._replace(values=cells.values.astype(object).mask(is_empty)))
 
     def _cells(self, variable: Variable) -> _Cells:
         table, is_column = self.roles.table, variable.given is None
         values = cells_of(variable, table, self.roles.labels[0], self.roles.n_rows_read)
         codebook = table.codebook(variable.name if is_column else None)
         is_factor = isinstance(values.dtype, pd.CategoricalDtype) and not (is_column and table.untyped)
-        cells = _Cells(variable.name, *typed_cells(values, codebook), codebook, is_factor)
-        if cells.is_empty.all():
-            raise DataError(f"{cells.name!r} is empty on every row, so it can't be a group or a covariate.")
-        return cells
+        return _Cells(variable.name, values, codebook, is_factor)
 
     def _is_categorical(self, cells: _Cells) -> bool:
-        has_value_labels = all(token(text) in cells.codebook.typed_labels for text in cells.texts if text)
-        return cells.is_factor or has_value_labels or cells.name in self.roles.background.categorical
+        if cells.is_factor or cells.name in self.roles.background.categorical:
+            return True
+        labels = cells.codebook.typed_labels
+        return bool(labels) and all(
+            token(text) in labels for text in typed_cells(cells.values, cells.codebook)[1] if text
+        )
 
-    def _levels(self, cells: _Cells, most: int, mend: str) -> Levels:
-        levels = levels_of(cells.name, cells.places, cells.texts, cells.codebook, cells.is_factor)
+    def _levels(self, cells: _Cells, the_missing: str, most: int, mend: str) -> Levels:
+        places, texts = typed_cells(cells.values, cells.codebook)
+        is_empty = np.array([not text for text in texts])[places]
+        if is_empty.all():
+            raise DataError(f"{cells.name!r} is empty on every row, so it can't be a group or a covariate.")
+        self._name_the_missing(cells.name, is_empty, f"{the_missing} of their own, {UNKNOWN!r}")
+        levels = levels_of(cells.name, places, texts, cells.codebook, cells.is_factor)
         n_levels = len(levels.names)
         if n_levels > max(self.n_persons / 2, _FEW_VALUES):
             raise DataError(
@@ -116,9 +111,8 @@ class _Reader:
         return levels
 
     def _indicators(self, cells: _Cells) -> Regressors:
-        self._name_the_missing(cells.name, cells.is_empty, f"have a level of their own, {UNKNOWN!r}")
         mend = "It is read as categorical. Write a quantity as plain numbers, or join the levels into fewer."
-        places, names, _ = self._levels(cells, MAX_LEVELS, mend)
+        places, names, _ = self._levels(cells, "have a level", MAX_LEVELS, mend)
         if len(names) == 1:
             message = f"Set aside the covariate {cells.name}, which is {names[0]} for everyone."
             self.findings.append(Finding("covariate", cells.name, message))
@@ -126,22 +120,24 @@ class _Reader:
 
     def _numbers(self, cells: _Cells) -> np.ndarray | None:
         """Each row's number, NaN where it has none; or None for a column of words."""
-        texts = [text.replace("\N{MINUS SIGN}", "-") for text in cells.texts]
-        numerals = pd.Series([text if _NUMERAL.fullmatch(text) else None for text in texts], dtype=object)
-        is_filled = np.array([bool(text) for text in cells.texts])
-        if 2 * numerals.notna().to_numpy()[cells.places].sum() <= is_filled[cells.places].sum():
+        numbers = _numerals(cells)
+        unread = np.flatnonzero(~np.isfinite(numbers))
+        places, texts = typed_cells(cells.values.iloc[unread], cells.codebook)
+        if len(numbers) - len(unread) <= np.array([bool(text) for text in texts])[places].sum():
             return None
-        numbers = as_numbers(numerals.dropna(), f"Column {cells.name!r}").reindex(numerals.index).to_numpy(float)
-        unread = np.flatnonzero(is_filled & ~np.isfinite(numbers)).tolist()
-        strays = [place for place in unread if token(cells.texts[place]) not in self.missing_codes]
-        if (rows := np.flatnonzero(np.isin(cells.places, strays))).size:
-            shown = listed((repr(cells.texts[place][:30]) for place in pd.unique(cells.places[rows])), 6)
+        is_stray = np.array([bool(text) and token(text) not in self.missing_codes for text in texts])[places]
+        if is_stray.any():
+            rows, shown = (
+                unread[is_stray],
+                listed((repr(texts[place][:30]) for place in pd.unique(places[is_stray])), 6),
+            )
             raise DataError(
                 f"The covariate {cells.name!r} holds {shown} among numbers (first on data row "
                 f"{self.roles.table.rows[rows[0]]}). Correct it, name it with missing= (--missing), or, if the "
                 f"numbers are codes, name the column with {_CATEGORICAL}."
             )
-        return self._without_codes(cells.name, numbers[cells.places])
+        numbers[unread] = np.nan
+        return self._without_codes(cells.name, numbers)
 
     def _without_codes(self, name: str, numbers: np.ndarray) -> np.ndarray:
         """An age of 9 is no code, though an answer of 9 may be. So only a number far from the rest counts as one."""
@@ -188,3 +184,14 @@ class _Reader:
             persons = listed(self.roles.labels[0][is_empty], 5)
             message = f"{is_empty.sum():,} row(s) have no {name}. They are kept, and {treatment}: {persons}."
             self.findings.append(Finding("missing background", name, message))
+
+
+def _numerals(cells: _Cells) -> np.ndarray:
+    """NaN for any cell that isn't written as a number, or that the file declares missing."""
+    if cells.values.dtype.kind in "iuf":
+        numbers = cells.values.to_numpy(float, copy=True, na_value=np.nan)
+    else:
+        texts = cells.values.astype(str).fillna("").str.strip().str.replace("\N{MINUS SIGN}", "-")
+        numerals = texts.where(texts.str.fullmatch(_NUMERAL), "")
+        numbers = as_numbers(numerals, f"Column {cells.name!r}").to_numpy(float, copy=True)
+    return cells.codebook.without_missing(numbers)

@@ -22,6 +22,10 @@ class Codebook:
     labels: Mapping[str, str] = field(default_factory=dict)
     typed_labels: Mapping[str, str] = field(default_factory=dict)
 
+    def without_missing(self, numbers: np.ndarray) -> np.ndarray:
+        """With NaN for the codes that are declared missing."""
+        return np.where(np.isin(numbers, pd.to_numeric(list(self.missing), errors="coerce")), np.nan, numbers)
+
     def codes_named(self, names: frozenset[str]) -> frozenset[str]:
         """The names themselves, and the codes that have one as their label. A code goes before a label."""
         wanted = names - set(self.labels)

@@ -22,8 +22,7 @@ def read_weights(table: Table, column: str | None, given: Any, n_rows_read: int)
     name = "weights" if cells.name is None else f"Column {cells.name!r}"
     cells = table.for_rows(cells, n_rows_read, "weights")
     numbers = cells if cells.dtype.kind in "iuf" else as_numbers(cells, name)
-    weights = numbers.to_numpy(float, copy=True, na_value=np.nan)
-    weights[np.isin(weights, pd.to_numeric(list(table.codebook(column).missing), errors="coerce"))] = np.nan
+    weights = table.codebook(column).without_missing(numbers.to_numpy(float, na_value=np.nan))
     if (bad := ~(np.isfinite(weights) & (weights >= 0))).any() or not weights.any():
         raise DataError(
             f"{name} holds {label(cells.iloc[bad.argmax()])!r} on data row {table.rows[bad.argmax()]}. "
