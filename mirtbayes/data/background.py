@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
 
 
 class Term(NamedTuple):
@@ -44,6 +45,13 @@ class Background:
     @property
     def n_groups(self) -> int:
         return len(self.group_names)
+
+    def centred(self, table: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """[person, column], less each group's weighted means. Entries of no weight become 0."""
+        n_persons = len(self.group)
+        members = sparse.csc_array((np.ones(n_persons), self.group, np.arange(n_persons + 1)), (self.n_groups, n_persons))
+        means = (members @ (table * weights)) / np.maximum(members @ weights, 1e-300)
+        return ((table - means[self.group]) * (weights > 0)).astype(table.dtype)
 
     def take(self, persons: np.ndarray | slice) -> Self:
         """Groups keep their numbers, even if nobody is left in one."""

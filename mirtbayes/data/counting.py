@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mirtbayes.data.background import Background
 from mirtbayes.data.cells import Cells
 from mirtbayes.runtime.compilation import helper, kernel
 from mirtbayes.runtime.threads import quiet_blas
@@ -72,11 +73,23 @@ def distinct_rows(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return firsts[:n_groups], groups
 
 
-def collapse(values: np.ndarray, weights: np.ndarray, proportion_correct: np.ndarray) -> Collapsed:
-    """Distinct patterns from low scores to high, in an order that ignores the rows'."""
-    firsts, groups = distinct_rows(values)
+def collapse(
+    values: np.ndarray, weights: np.ndarray, proportion_correct: np.ndarray, background: Background | None = None
+) -> Collapsed:
+    """Distinct patterns from low scores to high, in an order that ignores the rows'.
+
+    Persons of another group, or with other covariates, never share a pattern.
+    """
+    keys = np.empty((len(values), 0))
+    if background is None:
+        firsts, groups = distinct_rows(values)
+    else:
+        keys = np.ascontiguousarray(np.column_stack([background.covariates, background.group]), float)
+        firsts, groups = distinct_rows(np.hstack([values, keys.view(np.int8)]))
     distinct = values.take(firsts, axis=0)
     # An easy item counts a little more, so that like patterns come together and none tie.
     points = np.exp(proportion_correct / 10) + 1e-9 * np.sin(np.arange(values.shape[1]) ** 2 + 1.0)
     order = np.einsum("pi,i->p", distinct, points).argsort()
+    if background is not None:
+        order = order[np.lexsort(keys[firsts[order]].T)]
     return Collapsed(distinct.take(order, axis=0), np.bincount(groups, weights)[order], order.argsort()[groups])

@@ -169,7 +169,16 @@ class Responses:
 
     @cached_property
     def collapsed(self) -> counting.Collapsed:
-        return counting.collapse(self.values, self.weights, self.proportion_correct)
+        return counting.collapse(self.values, self.weights, self.proportion_correct, self.background)
+
+    @cached_property
+    def collapsed_background(self) -> Background | None:
+        """Of each of the `collapsed` patterns."""
+        if self.background is None:
+            return None
+        a_person = np.empty(len(self.collapsed.weights), int)
+        a_person[self.collapsed.pattern_of] = np.arange(len(self.values))
+        return self.background.take(a_person)
 
     def take(self, persons: np.ndarray | slice = slice(None), items: np.ndarray | slice = slice(None)) -> Self:
         kept = np.arange(self.n_items)[items]

@@ -33,7 +33,7 @@ def null_cut(
         shortfall *= np.sqrt(min(1, template.size / spec.responses.size))
 
     def replicate(rng: np.random.Generator) -> float:
-        simulated = template.with_values(null.simulate(len(template.values), rng))
+        simulated = template.with_values(null.simulate(len(template.values), rng, template.background))
         simulated = simulated.take(items=simulated.varies).without_unused_categories()
         if simulated.n_items < max(null.n_dims + 2, spec.responses.n_items * bool(spec.priors)):
             return np.nan

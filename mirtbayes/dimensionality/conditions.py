@@ -10,7 +10,7 @@ from mirtbayes.likelihood.precision import posterior_precision
 
 
 def conditions(spec: Specification, curves: LinearCurves) -> dict[str, float]:
-    responses, broad = spec.responses, curves.without_testlets()
+    responses, broad = spec.responses, curves.within_groups.without_testlets()
     cells = responses.cells
     precision = posterior_precision(broad, spec.patterns.response_rate)
     correct = responses.proportion_correct

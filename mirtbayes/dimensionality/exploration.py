@@ -119,7 +119,7 @@ class Exploration:
 
     def _clusters(self) -> Clusters:
         dependence = Dependence.under(self.ladder.spec, self._curves, self._rng)
-        discriminations = np.linalg.norm(self._curves.without_testlets().slopes, axis=1)
+        discriminations = np.linalg.norm(self._curves.within_groups.without_testlets().slopes, axis=1)
         return Clusters(dependence, self._association, discriminations, self._largest)
 
     def _admits_another(self) -> bool:
@@ -206,7 +206,8 @@ class Exploration:
             return Ladder(spec)
         new = clusters.slopes(cluster for cluster in found if cluster not in self._found)
         slopes = np.where(new != 0, new, self._curves.testlet_slopes)
-        return Ladder(spec, {self.n_dims: starts.with_other_testlets(spec, self._curves, slopes)})
+        start = starts.with_other_testlets(spec, self._curves, slopes) | starts.population_of(self.top.rough, self.n_dims)
+        return Ladder(spec, {self.n_dims: start})
 
     def _change_to(self, found: list[Cluster], ladder: Ladder | None) -> bool:
         if ladder:

@@ -2,13 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
 from scipy import special
 
+from mirtbayes.data.background import Background
 from mirtbayes.data.cells import Cells
+from mirtbayes.families.population import Population
 from mirtbayes.families.structure import LatentStructure, Testlets
 
 type Form = Literal["graded", "partial_credit"]
@@ -36,6 +39,7 @@ class Curves(ABC):
     cells: Cells
     structure: LatentStructure
     guessing: np.ndarray  # of each item; 0 unless it is right or wrong
+    population: Population | None = field(default=None, kw_only=True)  # without one, abilities are standard normal
 
     @property
     def n_dims(self) -> int:
@@ -44,6 +48,11 @@ class Curves(ABC):
     @abstractmethod
     def p_star(self, abilities: np.ndarray) -> np.ndarray:
         """[person, step]: the chance of an answer above each step, before guessing."""
+
+    @property
+    @abstractmethod
+    def within_groups(self) -> Self:
+        """With no population: standard normal abilities stand for those of a usual group that answers each item."""
 
     def passing(self, abilities: np.ndarray) -> np.ndarray:
         """[person, step]: the same with guessing."""
@@ -81,9 +90,18 @@ class Curves(ABC):
         uniforms = rng.random((len(passing), self.cells.n_items))
         return self.cells.sum_steps(uniforms[:, self.cells.item_of_step] < passing).astype(np.int8)
 
-    def simulate(self, n_persons: int, rng: np.random.Generator) -> np.ndarray:
-        """New persons' answers."""
-        return self.answer(rng.standard_normal((n_persons, self.n_dims + len(self.structure.testlets))), rng)
+    def simulate(self, n_persons: int, rng: np.random.Generator, background: Background | None = None) -> np.ndarray:
+        """New persons' answers. With a population, they need their `background`."""
+        standard = rng.standard_normal((n_persons, self.n_dims + len(self.structure.testlets)))
+        return self.answer(self.abilities_of(background, standard), rng)
+
+    def abilities_of(self, persons: Background | None, standard: np.ndarray) -> np.ndarray:
+        """From standard normal draws."""
+        if self.population is None:
+            return standard
+        assert persons is not None
+        broad = self.population.abilities_of(persons, standard[:, : self.n_dims])
+        return np.hstack([broad, standard[:, self.n_dims :]])
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +112,13 @@ class TabulatedCurves(Curves):
 
     def p_star(self, abilities: np.ndarray) -> np.ndarray:
         return self.cells.at_least(self.function(abilities))
+
+    @property
+    def within_groups(self) -> Self:
+        if (population := self.population) is None:
+            return self
+        centre, root = population.item_centres.mean(axis=0), population.within_root
+        return replace(self, population=None, function=lambda standard: self.function(centre + standard @ root))
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,6 +161,18 @@ class LinearCurves(Curves):
             return found
         return found._replace(rise=np.where(self.cells.n_categories > 2, found.variance, found.rise))
 
+    @cached_property
+    def within_groups(self) -> Self:  # type: ignore[override]
+        if self.population is None:
+            return self
+        centred = self.shifted(np.vecdot(self.slopes, self.population.item_centres))
+        return replace(centred, population=None, slopes=self.slopes @ self.population.within_root)
+
+    def shifted(self, by_item: np.ndarray) -> Self:
+        """As if that much were added to each item's weighted sum."""
+        times = self.cells.number_of_step if self.form == "partial_credit" else 1
+        return replace(self, intercepts=self.intercepts + times * by_item[self.cells.item_of_step])
+
     @property
     def step_logits(self) -> np.ndarray:
         """The logit of each step at a sum of 0: cumulative if graded, else between neighbouring categories."""
@@ -163,7 +200,7 @@ class LinearCurves(Curves):
         return np.array(variances)
 
     def take(self, items: np.ndarray) -> Self:
-        """Some of the items, in the order given, with every testlet keeping its number."""
+        """Some of the items, in the order given, with every testlet keeping its number, and no population."""
         cells, testlets = self.cells, self.structure.testlets
         steps = np.concatenate([np.arange(cells.step_offsets[item], cells.step_offsets[item + 1]) for item in items])
         if testlets:
@@ -175,6 +212,7 @@ class LinearCurves(Curves):
             cells=Cells(cells.n_categories[items]),
             structure=LatentStructure(self.n_dims, testlets),
             guessing=self.guessing[items],
+            population=None,
             slopes=self.slopes[items],
             intercepts=self.intercepts[steps],
             testlet_slopes=self.testlet_slopes[items],

@@ -1,6 +1,7 @@
 """Classical test theory from a fitted model: how item scores and their true scores covary.
 
 An item's true score is its expected score given the broad abilities. So what a testlet adds counts as error.
+With groups, all is taken within them, or their differences would pass for reliability.
 """
 
 from dataclasses import dataclass, replace
@@ -42,7 +43,7 @@ class ScoreMoments:
 
     @classmethod
     def of(cls, curves: Curves, responses: Responses) -> Self:
-        theta, scores = _abilities(curves.n_dims), responses.score_of_cell
+        curves, theta, scores = curves.within_groups, _abilities(curves.n_dims), responses.score_of_cell
         means, squares = _conditional_moments(curves, theta, scores)
         testlet = np.zeros((responses.n_items,) * 2)
         if isinstance(curves, LinearCurves) and curves.structure.testlets:

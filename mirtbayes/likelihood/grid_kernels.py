@@ -4,16 +4,38 @@ Nodes come in tiles of WIDTH neighbours, and `table` has the same `Rows` for eac
 a given person's posterior; the first pass finds them and the others skip them.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from mirtbayes.likelihood import lanes
-from mirtbayes.likelihood.lanes import WIDTH, Lanes, add_to, allocate, load, spread, store
+from mirtbayes.likelihood.lanes import Lanes, add_to, allocate, load, spread, store
 from mirtbayes.likelihood.moments import record_abilities
 from mirtbayes.likelihood.patterns import Block
 from mirtbayes.likelihood.testlet_rule import Rows
 from mirtbayes.runtime.compilation import helper, kernel
 
 _NEGLIGIBLE = -18.0  # log of a node's weight relative to the person's total
+
+
+class Priors(NamedTuple):
+    """The log weight that each of a block's persons gives each node, but for a constant."""
+
+    nodes: np.ndarray  # [tile * n_dims + dim, lane]
+    n_tiles: int
+    log_weights: np.ndarray  # [group * n_tiles + tile, lane]
+    group: np.ndarray  # [person]; empty with one population
+    tilts: np.ndarray  # [person, dim]: covariates add this times the node. It has no columns without them
+
+
+@helper
+def _prior(priors: Priors, tile: int, person: int, common: Lanes) -> Lanes:
+    if len(priors.group) == 0:
+        return common
+    value, n_dims = load(priors.log_weights, priors.group[person] * priors.n_tiles + tile), priors.tilts.shape[1]
+    for m in range(n_dims):
+        value += load(priors.nodes, tile * n_dims + m) * priors.tilts[person, m]
+    return value
 
 
 @helper
@@ -57,17 +79,18 @@ def _log_joint(prior: Lanes, sums: np.ndarray, fragments: np.ndarray, first: int
 
 
 @kernel
-def marginals(table: np.ndarray, rows: Rows, log_weights: np.ndarray, block: Block) -> tuple[np.ndarray, np.ndarray]:
+def marginals(table: np.ndarray, rows: Rows, priors: Priors, block: Block) -> tuple[np.ndarray, np.ndarray]:
     """Each person's log-likelihood, and the highest log joint density in each tile."""
     starts, fragments, cells, weights = block
-    n_persons, n_tiles = len(weights), len(log_weights) // WIDTH
+    n_persons, n_tiles = len(weights), priors.n_tiles
     sums = _room_for_sums(rows, cells)
     peaks = np.empty((n_tiles, n_persons), np.float32)
     top, mass = np.full(n_persons, -1e30, np.float32), np.zeros(n_persons)
     for tile in range(n_tiles):
         _sum_fragments(table, tile, rows, cells, sums)
-        prior = load(log_weights, tile)
+        common = load(priors.log_weights, tile)
         for person in range(n_persons):
+            prior = _prior(priors, tile, person, common)
             joint = _log_joint(prior, sums, fragments, starts[person], starts[person + 1])
             peak = peaks[tile, person] = lanes.largest(joint)
             if peak > top[person] + _NEGLIGIBLE:
@@ -82,23 +105,39 @@ def marginals(table: np.ndarray, rows: Rows, log_weights: np.ndarray, block: Blo
 
 @kernel
 def expected_counts(
-    table: np.ndarray, rows: Rows, log_weights: np.ndarray, block: Block, loglik: np.ndarray, peaks: np.ndarray
+    table: np.ndarray,
+    rows: Rows,
+    priors: Priors,
+    block: Block,
+    loglik: np.ndarray,
+    peaks: np.ndarray,
+    by_group: np.ndarray,
+    means: np.ndarray,
 ) -> np.ndarray:
-    """The persons expected in each place of `table`, which is the gradient by it. Takes what `marginals` returns."""
+    """The persons expected in each place of `table`, which is the gradient by it. Takes what `marginals` returns.
+
+    With a population it adds them to `by_group`, laid out as the log weights are, and with covariates it adds each
+    person's posterior mean to `means`.
+    """
     starts, fragments, cells, weights = block
     sums, shares, counts = _room_for_sums(rows, cells), allocate(len(cells)), allocate(len(table))
     for tile in range(len(peaks)):
         _sum_fragments(table, tile, rows, cells, sums)
         for fragment in range(len(cells)):
             store(shares, fragment, spread(0.0))
-        prior = load(log_weights, tile)
+        common, n_dims = load(priors.log_weights, tile), means.shape[1]
         for person in range(len(weights)):
             if peaks[tile, person] > loglik[person] + _NEGLIGIBLE:
                 first, last = starts[person], starts[person + 1]
-                joint = _log_joint(prior, sums, fragments, first, last)
-                posterior = lanes.exp(joint - loglik[person]) * weights[person]
+                joint = _log_joint(_prior(priors, tile, person, common), sums, fragments, first, last)
+                posterior = lanes.exp(joint - loglik[person])
+                persons = posterior * weights[person]
                 for index in range(np.uint64(first), np.uint64(last)):
-                    add_to(shares, fragments[index], posterior)
+                    add_to(shares, fragments[index], persons)
+                if len(priors.group):
+                    add_to(by_group, priors.group[person] * priors.n_tiles + tile, persons)
+                    for m in range(n_dims):
+                        means[person, m] += lanes.total(posterior * load(priors.nodes, tile * n_dims + m))
         offset = tile * rows.first[-1]
         for row in range(rows.first[-1]):
             store(counts, offset + row, spread(0.0))
@@ -122,11 +161,10 @@ def expected_counts(
 def describe_abilities(
     table: np.ndarray,
     rows: Rows,
-    log_weights: np.ndarray,
+    priors: Priors,
     block: Block,
     loglik: np.ndarray,
     peaks: np.ndarray,
-    nodes: np.ndarray,
     summary: np.ndarray,
 ) -> None:
     """Fill `summary` as `record_abilities` lays it out."""
@@ -134,8 +172,9 @@ def describe_abilities(
     sums, scratch = _room_for_sums(rows, cells), allocate(1)
     for tile in range(len(peaks)):
         _sum_fragments(table, tile, rows, cells, sums)
-        prior = load(log_weights, tile)
+        common = load(priors.log_weights, tile)
         for person in range(len(weights)):
             if peaks[tile, person] > loglik[person] + _NEGLIGIBLE:
+                prior = _prior(priors, tile, person, common)
                 joint = _log_joint(prior, sums, fragments, starts[person], starts[person + 1])
-                record_abilities(nodes, tile, lanes.exp(joint - loglik[person]), summary, person, scratch)
+                record_abilities(priors.nodes, tile, lanes.exp(joint - loglik[person]), summary, person, scratch)

@@ -8,8 +8,10 @@ from mirtbayes.likelihood.small_matrices import dot
 from mirtbayes.runtime.compilation import kernel
 
 
-def lattice(spacing: np.ndarray, radius: float, axes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Nodes [tile * dim, lane] along `axes`, and their log weights under a standard normal."""
+def lattice(
+    spacing: np.ndarray, radius: float, axes: np.ndarray, centre: np.ndarray | float = 0.0
+) -> tuple[np.ndarray, np.ndarray]:
+    """Nodes [tile * dim, lane] along `axes`, and their log weights under a normal with those as standard deviations."""
     half_step = spacing / 2
     reach = int(radius / half_step[0])
     places = np.arange(-reach, reach + 1)[:, None]  # in half steps; a node's are all even or all odd
@@ -22,7 +24,9 @@ def lattice(spacing: np.ndarray, radius: float, axes: np.ndarray) -> tuple[np.nd
     if len(spacing) > 1:
         # Neighbours share a tile, so that a person can skip whole tiles.
         places = places[spatial.KDTree(places / spacing, leafsize=WIDTH // 2, compact_nodes=False).indices]
-    return _tiles(places * half_step, axes)
+    nodes, log_weights = _tiles(places * half_step, np.ascontiguousarray(axes))
+    nodes.reshape(-1, len(spacing), WIDTH)[:] += np.reshape(centre, (-1, 1))
+    return nodes, log_weights
 
 
 def node_abilities(nodes: np.ndarray, n_dims: int) -> np.ndarray:

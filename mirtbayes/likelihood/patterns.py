@@ -8,12 +8,16 @@ what they hold.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
+from mirtbayes.data.background import Background
 from mirtbayes.data.cells import Cells
 from mirtbayes.data.counting import cell_counts, distinct_rows
+from mirtbayes.data.responses import Responses
 
 BLOCK = 4096  # persons whose fragments are worked out together
 _RUN_LENGTHS = (1, 2, 3, 4, 5, 6)
@@ -33,10 +37,35 @@ class Block(NamedTuple):
 class Patterns:
     everyone: Block
     response_rate: np.ndarray  # the weighted share of persons who answered each item
+    background: Background | None = None
 
     @property
     def weights(self) -> np.ndarray:
         return self.everyone.weights
+
+    def sum_by_group(self, by_pattern: np.ndarray) -> np.ndarray:
+        """[group, 1 + term, column]: weighted sums of [pattern, column], times 1 and times each covariate."""
+        assert self.background is not None
+        return (self._summing @ by_pattern).reshape(self.background.n_groups, -1, by_pattern.shape[1])
+
+    @cached_property
+    def covariate_products(self) -> np.ndarray:
+        """[group, 1 + term, 1 + term]."""
+        return self.sum_by_group(self._one_and_covariates)
+
+    @property
+    def _one_and_covariates(self) -> np.ndarray:
+        assert self.background is not None
+        return np.column_stack([np.ones(len(self.weights)), self.background.covariates])
+
+    @cached_property
+    def _summing(self) -> sparse.csc_array:
+        assert self.background is not None
+        entries = self._one_and_covariates * self.weights[:, None]
+        n_patterns, width = entries.shape
+        rows = self.background.group[:, None] * width + np.arange(width)
+        shape = self.background.n_groups * width, n_patterns
+        return sparse.csc_array((entries.ravel(), rows.ravel(), width * np.arange(n_patterns + 1)), shape)
 
     def block(self, span: slice) -> Block:
         starts, fragments, cells, weights = self.everyone
@@ -48,7 +77,24 @@ class Patterns:
         return Block(starts - starts[0], renumbered.astype(np.int32), cells[used], weights[span])
 
 
-def encode(values: np.ndarray, weights: np.ndarray, cells: Cells, testlets: Sequence[np.ndarray] = ()) -> Patterns:
+def distinct_patterns(responses: Responses, testlets: Sequence[np.ndarray]) -> Patterns:
+    """In the order of `responses.collapsed`."""
+    values, weights, _ = responses.collapsed
+    return encode(values, weights, responses.cells, testlets, responses.collapsed_background)
+
+
+def person_patterns(responses: Responses, testlets: Sequence[np.ndarray]) -> Patterns:
+    """One for each row, so that persons with the same answers get draws of their own."""
+    return encode(responses.values, responses.weights, responses.cells, testlets, responses.background)
+
+
+def encode(
+    values: np.ndarray,
+    weights: np.ndarray,
+    cells: Cells,
+    testlets: Sequence[np.ndarray] = (),
+    background: Background | None = None,
+) -> Patterns:
     """`values` holds categories, and -1 for missing. `testlets` has the positions of each one's items."""
     values, weights = np.ascontiguousarray(values, np.int8), np.ascontiguousarray(weights, float)
     single = np.setdiff1d(np.arange(cells.n_items), np.concatenate([[], *testlets]))
@@ -71,7 +117,7 @@ def encode(values: np.ndarray, weights: np.ndarray, cells: Cells, testlets: Sequ
     # In falling order, so that the gaps come last.
     fragment_cells = np.ascontiguousarray(np.sort(np.concatenate(tables), axis=1)[:, ::-1])
     answered = cells.sum_by_item(cell_counts(values, weights, cells.offsets))
-    return Patterns(Block(starts, fragment_of[present], fragment_cells, weights), answered / weights.sum())
+    return Patterns(Block(starts, fragment_of[present], fragment_cells, weights), answered / weights.sum(), background)
 
 
 def _runs(items: np.ndarray, length: int) -> list[np.ndarray]:

@@ -19,7 +19,7 @@ from mirtbayes.likelihood.linear_kernels import (
 )
 from mirtbayes.likelihood.moments import record_abilities
 from mirtbayes.likelihood.patterns import Block
-from mirtbayes.likelihood.personal_modes import Guide, find_mode
+from mirtbayes.likelihood.personal_modes import Guide, Normal, find_mode
 from mirtbayes.likelihood.small_matrices import cholesky
 from mirtbayes.likelihood.testlet_rule import Rows
 from mirtbayes.likelihood.tuning import (
@@ -39,6 +39,16 @@ class Answers(NamedTuple):
 
     cells: np.ndarray
     ends: np.ndarray
+
+
+class Populations(NamedTuple):
+    """Of a block's persons."""
+
+    means: np.ndarray  # [person, dim]
+    group: np.ndarray
+    covariances: np.ndarray  # [group, dim, dim], as are the next two
+    precisions: np.ndarray
+    whitenings: np.ndarray
 
 
 class Room(NamedTuple):
@@ -116,6 +126,7 @@ def _weigh(
     items: Items,
     rows: Rows,
     answers: Answers,
+    prior: Normal,
     centre: np.ndarray,
     factor: np.ndarray,
     points: np.ndarray,
@@ -134,7 +145,10 @@ def _weigh(
             for n in range(n_dims):
                 ability += load(points, row + n) * factor[m, n]
             store(nodes, tile * n_dims + m, ability)
-            joint -= ability * ability * 0.5
+            standard = spread(0.0)
+            for n in range(m + 1):
+                standard += (load(nodes, tile * n_dims + n) - prior.mean[n]) * prior.whitening[m, n]
+            joint -= standard * standard * 0.5
         # One logarithm serves all answers, if the product's exponent is kept apart.
         product, power = spread(1.0), spread(0.0)
         for index in range(answers.ends[0]):
@@ -201,6 +215,7 @@ def integrate(
     guide: Guide,
     points: np.ndarray,
     block: Block,
+    populations: Populations,
     first: int,
     mean_weight: float,
     differentiate: bool,
@@ -226,10 +241,12 @@ def integrate(
     across = allocate((len(guide.stand_ins) // WIDTH + 1) * (guide.stand_ins.shape[1] + 1))
     for person in range(len(weights)):
         answers = _answers_of(block, person, rows, cells, ends)
-        find_mode(guide, answers.cells, across, centre, covariance, work)
+        group = populations.group[person]
+        prior = Normal(populations.means[person], populations.precisions[group], populations.whitenings[group])
+        find_mode(guide, prior, answers.cells, across, centre, covariance, work)
         for m in range(n_dims):
             for n in range(n_dims):
-                covariance[m, n] += doubt * ((m == n) - covariance[m, n])
+                covariance[m, n] += doubt * (populations.covariances[group, m, n] - covariance[m, n])
         # Pilots move the points to the posterior's mean and covariance. Nearly all of the error comes from
         # the few persons whose weights stay uneven, so they get more points. That is decided before the
         # last pass: judging it by its own weights would bias it.
@@ -237,7 +254,7 @@ def integrate(
         for stage in range(MOST_PILOTS + 1):
             loglik[person] = _square_root(covariance, points, first + person, factor)
             first_set = first + person + 41 * stage
-            loglik[person] += _weigh(items, rows, answers, centre, factor, points, first_set, used, room)
+            loglik[person] += _weigh(items, rows, answers, prior, centre, factor, points, first_set, used, room)
             if last:
                 break
             squares = 0.0

@@ -25,6 +25,14 @@ class Guide(NamedTuple):
     mean_guessing: float
 
 
+class Normal(NamedTuple):
+    """One person's population."""
+
+    mean: np.ndarray
+    precision: np.ndarray
+    whitening: np.ndarray  # lower triangular; it takes θ less the mean to a standard normal
+
+
 def guide_for(curves: LinearCurves) -> Guide:
     cells, plain = curves.cells, curves.without_testlets()
     weights = np.ones(cells.n_items)
@@ -60,18 +68,25 @@ def _gather(guide: Guide, answers: np.ndarray, across: np.ndarray) -> int:
 
 @kernel
 def find_mode(
-    guide: Guide, answers: np.ndarray, across: np.ndarray, mode: np.ndarray, covariance: np.ndarray, work: np.ndarray
+    guide: Guide,
+    prior: Normal,
+    answers: np.ndarray,
+    across: np.ndarray,
+    mode: np.ndarray,
+    covariance: np.ndarray,
+    work: np.ndarray,
 ) -> None:
-    """Fisher scoring from the origin, with steps cut to what a logistic curve can be trusted for."""
+    """Fisher scoring from the prior's mean, with steps cut to what a logistic curve can be trusted for."""
     n_dims, n_tiles = len(mode), _gather(guide, answers, across)
     information, step = work[:n_dims], work[n_dims]
     for m in range(n_dims):
-        mode[m] = 0
+        mode[m] = prior.mean[m]
     for _ in range(8):
         for m in range(n_dims):
-            step[m] = -mode[m]
+            step[m] = 0
             for n in range(n_dims):
-                information[m, n] = m == n
+                step[m] += prior.precision[m, n] * (prior.mean[n] - mode[n])
+                information[m, n] = prior.precision[m, n]
         for tile in range(n_tiles):
             first = tile * (n_dims + _ANSWER + 1)
             logit = load(across, first + n_dims + _INTERCEPT)

@@ -10,9 +10,10 @@ from mirtbayes.families.curves import Curves, LinearCurves
 from mirtbayes.likelihood import linear_kernels, personal_kernels, tuning
 from mirtbayes.likelihood.blocks import over_blocks
 from mirtbayes.likelihood.lanes import WIDTH
-from mirtbayes.likelihood.moments import NO_SUMMARY
+from mirtbayes.likelihood.moments import NO_SUMMARY, blank_summary, read_summary
 from mirtbayes.likelihood.patterns import Block, Patterns
 from mirtbayes.likelihood.personal_modes import guide_for
+from mirtbayes.likelihood.population_gradient import population_gradient
 from mirtbayes.likelihood.testlet_rule import TestletRule
 
 
@@ -25,14 +26,25 @@ class PersonalRule:
     def noise(self) -> float:
         return tuning.POINTS_NOISE / self.n_points
 
+    def reaches(self, curves: Curves) -> bool:
+        return True
+
     def integrate(self, curves: Curves, patterns: Patterns, summary: np.ndarray = NO_SUMMARY) -> np.ndarray:
         assert isinstance(curves, LinearCurves)
         return self._run(curves, patterns, False, summary)[0]
 
     def differentiate(self, curves: Curves, patterns: Patterns) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         assert isinstance(curves, LinearCurves)
-        loglik, folded = self._run(curves, patterns, True, NO_SUMMARY)
-        return loglik, linear_kernels.read_gradient(curves, folded)
+        n_patterns, n_dims = len(patterns.weights), curves.n_dims
+        summary = blank_summary(np.zeros(n_patterns), n_dims) if curves.population else NO_SUMMARY
+        loglik, folded = self._run(curves, patterns, True, summary)
+        gradient = linear_kernels.read_gradient(curves, folded)
+        if curves.population:
+            mean, covariance, _ = read_summary(summary)
+            squares = (covariance + mean[:, :, None] * mean[:, None]).reshape(n_patterns, -1)
+            seconds = patterns.sum_by_group(squares)[:, 0].reshape(-1, n_dims, n_dims)
+            gradient |= population_gradient(curves.population, patterns, patterns.sum_by_group(mean), seconds)
+        return loglik, gradient
 
     def _run(
         self, curves: LinearCurves, patterns: Patterns, differentiate: bool, summary: np.ndarray
@@ -40,13 +52,16 @@ class PersonalRule:
         n_answers, mean_weight = patterns.response_rate.sum(), patterns.weights.mean()
         points = _point_sets(curves.n_dims, self.n_points, self._tails(curves, n_answers))
         model = linear_kernels.kernel_items(curves, self.testlets), self.testlets.rows, guide_for(curves)
+        everyone = _populations(curves, patterns)
 
         def work(block: Block, span: slice) -> tuple[np.ndarray, np.ndarray]:
+            populations = everyone._replace(means=everyone.means[span], group=everyone.group[span])
             return personal_kernels.integrate(
-                *model, points, block, span.start, mean_weight, differentiate, summary[span]
+                *model, points, block, populations, span.start, mean_weight, differentiate, summary[span]
             )
 
-        return over_blocks(work, patterns, int(self.n_points * n_answers) + 2000)
+        loglik, folded = over_blocks(work, patterns, int(self.n_points * n_answers) + 2000)
+        return loglik + np.linalg.slogdet(everyone.whitenings).logabsdet[everyone.group], folded
 
     def _tails(self, curves: Curves, n_answers: float) -> float:
         """A person who may have guessed has the prior's lower tail, which a long test puts many posterior SDs away."""
@@ -54,6 +69,17 @@ class PersonalRule:
             return tuning.TAILS
         affordable = self.n_points >= tuning.FAR_POINTS and curves.n_dims <= tuning.FAR_DIMS
         return tuning.FAR_TAILS if n_answers > tuning.FAR_ANSWERS and affordable else tuning.TAILS_WITH_GUESSING
+
+
+def _populations(curves: Curves, patterns: Patterns) -> personal_kernels.Populations:
+    n_patterns, n_dims = len(patterns.weights), curves.n_dims
+    means, group, covariances = np.zeros((n_patterns, n_dims)), np.zeros(n_patterns, int), np.eye(n_dims)[None]
+    if curves.population and patterns.background:
+        means, covariances = curves.population.means_of(patterns.background), curves.population.covariances
+        group = patterns.background.group.astype(int)
+    whitenings = np.linalg.inv(np.linalg.cholesky(covariances))
+    matrices = map(np.ascontiguousarray, (covariances, whitenings.mT @ whitenings, whitenings))
+    return personal_kernels.Populations(means, group, *matrices)
 
 
 @lru_cache(maxsize=12)

@@ -6,6 +6,7 @@ import numpy as np
 
 from mirtbayes.families.curves import Curves, LinearCurves
 from mirtbayes.likelihood import tuning
+from mirtbayes.likelihood.frames import covering
 
 _N_PROBES = 64
 _CENTRAL = 0.7  # the SD of the abilities over which information is averaged
@@ -37,6 +38,10 @@ def item_information(curves: LinearCurves, abilities: np.ndarray) -> np.ndarray:
 def posterior_precision(curves: Curves, response_rate: np.ndarray) -> np.ndarray:
     """The precision of a central person's broad abilities: the prior's plus the test information."""
     n_dims = curves.n_dims
+    if population := curves.population:
+        whitening = np.linalg.inv(population.within_root)
+        information = posterior_precision(curves.within_groups, response_rate) - np.eye(n_dims)
+        return np.linalg.inv(population.residual) + whitening @ information @ whitening
     central = _CENTRAL * probes(n_dims)
     if isinstance(curves, LinearCurves):
         plain = curves.without_testlets()
@@ -50,12 +55,14 @@ def posterior_precision(curves: Curves, response_rate: np.ndarray) -> np.ndarray
 def testlet_precisions(curves: LinearCurves) -> np.ndarray:
     """The precision of a central person's ability on each testlet, given their broad abilities."""
     testlets = curves.structure.testlets
-    by_item = item_information(curves, _CENTRAL * probes(curves.n_dims)) * curves.testlet_slopes**2
+    by_item = item_information(curves.within_groups, _CENTRAL * probes(curves.n_dims)) * curves.testlet_slopes**2
     return 1 + np.bincount(testlets.of_item + 1, by_item)[1:]
 
 
 def to_resolve(curves: Curves, precision: np.ndarray) -> np.ndarray:
-    """The posterior `precision`, raised along any item so steep that its curve would fall between the nodes."""
+    """The posterior `precision`, raised for a narrow group, and along an item so steep as to fall between the nodes."""
+    if population := curves.population:
+        precision = covering(precision - np.linalg.inv(population.residual) + population.precisions)
     if not isinstance(curves, LinearCurves):
         return precision
     slopes = curves.without_testlets().slopes

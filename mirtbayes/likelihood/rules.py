@@ -14,6 +14,7 @@ from scipy import special
 from mirtbayes.data.errors import DataError
 from mirtbayes.families.curves import Curves, LinearCurves
 from mirtbayes.likelihood import tuning
+from mirtbayes.likelihood.frames import Frame
 from mirtbayes.likelihood.lanes import WIDTH
 from mirtbayes.likelihood.lattice_rule import LatticeRule
 from mirtbayes.likelihood.lattices import lattice
@@ -35,6 +36,9 @@ class Rule(Protocol):
     @property
     def noise(self) -> float:
         """How far the value may fall, at the usual sample size, in a step that the gradients say is uphill."""
+
+    def reaches(self, curves: Curves) -> bool:
+        """Whether it still covers all of their population."""
 
     def integrate(self, curves: Curves, patterns: Patterns, summary: np.ndarray = NO_SUMMARY) -> np.ndarray:
         """Each pattern's log-likelihood. Fills `summary` with their abilities, unless it is empty."""
@@ -62,7 +66,9 @@ def choose_rule(
     if precision is None:
         precision = precision_to_resolve(curves, patterns.response_rate)
     testlets = testlets or TestletRule.for_items(curves, level)
-    sharpness, axes = np.linalg.eigh(precision)
+    frame = curves.population and Frame.around(curves.population)
+    root = np.linalg.cholesky(frame.covariance) if frame else np.eye(curves.n_dims)
+    sharpness, axes = np.linalg.eigh(root.T @ precision @ root)
     spacing, radius, n_nodes = _lattice_size(sharpness, float(patterns.weights.sum()), level)
     table_size = n_nodes * len(testlets.cell_of_row)
     if isinstance(curves, LinearCurves) and curves.n_dims > 2:
@@ -75,7 +81,7 @@ def choose_rule(
             f"{curves.cells.n_items} items. Fit fewer dimensions, or derive the family from mb.Compensatory, "
             "which reaches 10."
         )
-    return LatticeRule(*lattice(spacing, radius, np.ascontiguousarray(axes)), testlets)
+    return LatticeRule(*lattice(spacing, radius, root @ axes, frame.centre if frame else 0.0), testlets, frame)
 
 
 def rule_for_any_rotation(curves: Curves, patterns: Patterns) -> Rule:

@@ -12,7 +12,7 @@ from scipy import special
 
 from mirtbayes.families.curves import LinearCurves
 from mirtbayes.inference.model.specification import Specification
-from mirtbayes.likelihood.patterns import encode
+from mirtbayes.likelihood.patterns import person_patterns
 from mirtbayes.likelihood.rules import abilities, choose_rule
 
 _MOST_PERSONS = 20_000
@@ -34,7 +34,7 @@ class Dependence:
         if len(spec.patterns.weights) > 0.9 * len(spec.responses.values) and responses is spec.responses:
             patterns, rows = spec.patterns, responses.collapsed.pattern_of
         else:  # persons with the same answers must not share their draws
-            patterns = encode(responses.values, responses.weights, responses.cells, spec.testlets.positions)
+            patterns = person_patterns(responses, spec.testlets.positions)
             rows = np.arange(len(responses.values))
         rule, marginal = choose_rule(curves, patterns, 0), curves.without_testlets()
         counted = responses.observed * np.sqrt(responses.weights[:, None], dtype=np.float32)
@@ -44,7 +44,10 @@ class Dependence:
             theta = abilities(curves, patterns, rule, rng).draw[rows]
             mean, variance, rise = (part.astype(np.float32) for part in marginal.moments(theta))
             weight = rise / np.maximum(variance, 1e-9) * counted
-            residuals.append((responses.values - mean) * weight)
+            misses = responses.values - mean
+            if responses.background:  # two items that are both harder in one group don't depend on each other
+                misses = responses.background.centred(misses, counted**2)
+            residuals.append(misses * weight)
             score = score + residuals[-1].T @ residuals[-1] / _N_DRAWS
         item_information = rise * weight
         information = item_information.T @ item_information

@@ -75,6 +75,11 @@ class Ladder:
         logistic = self._logistic.search(1 if family.n_dims else n_dims)
         slopes, intercepts = logistic.rough["slopes"], logistic.rough["intercepts"]
         added = {name: value for name, value in logistic.rough.items() if name in ("guessing", "testlet_slopes")}
+        if family.rotatable or n_dims == 1:
+            added |= starts.population_of(logistic.rough, n_dims)
+        elif family.n_dims:  # each factor starts as the one dimension
+            effects = {"group_means", "coefficients"} & set(logistic.rough)
+            added |= {name: logistic.rough[name].repeat(n_dims, axis=1) for name in effects}
         if not family.rotatable:
             slopes = rotate_slopes(slopes, "promax")
         if family.form == "partial_credit" and isinstance(graded := logistic.rough_curves, LinearCurves):
@@ -94,10 +99,10 @@ class Ladder:
         lower = self.mode(n_dims - 1)
         if mode.loglik >= lower.loglik:
             return mode
-        slopes = starts.with_new_axis(below.objective, lower.values)["slopes"]
+        wider = starts.with_new_axis(below.objective, lower.values)
 
         def padded(scale: float) -> Values:
-            return lower.values | {"slopes": slopes * np.append(np.ones(n_dims - 1), scale)}
+            return wider | {"slopes": wider["slopes"] * np.append(np.ones(n_dims - 1), scale)}
 
         restarted = Search(objective, padded(tuning.RESTART_SCALE)).finish()
         if restarted.loglik >= lower.loglik:

@@ -1,15 +1,16 @@
 """A cheap stand-in for the inverse Hessian, from each item's information."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mirtbayes.families.builtin import INTERCEPT_SD, SLOPE_SD
 from mirtbayes.families.curves import NORMAL_METRIC, Curves, LinearCurves, linear_curves
+from mirtbayes.inference.mode.population_steps import PopulationSteps
 from mirtbayes.inference.model.likelihood import Values
 from mirtbayes.inference.model.objective import Objective
-from mirtbayes.likelihood.precision import item_information, probes
+from mirtbayes.likelihood.precision import item_information, posterior_precision, probes
 
 type Preconditioner = Callable[[np.ndarray], np.ndarray]  # from a gradient to a step
 
@@ -28,14 +29,16 @@ class _ByItem:
     shifts: np.ndarray  # [item, column]: when the weighted sum grows by 1
     ridges: np.ndarray  # [item, column]: when the testlet slope grows by 1 and the marginal curve stays
     testlet_places: np.ndarray  # [item]
+    stretches: bool = True
 
     def __call__(self, gradient: np.ndarray) -> np.ndarray:
         n_dims, padded = self.slopes.shape[1], np.append(gradient, 0.0)
         by_item = padded[self.places]
         moves = (self.inverses @ by_item[:, :, None])[:, :, 0]
         # Shifting or stretching the ability scale costs only the prior.
-        stretch = self.slopes.T @ by_item[:, :n_dims]
-        moves[:, :n_dims] += self.slopes @ (stretch + stretch.T) / 4
+        if self.stretches:
+            stretch = self.slopes.T @ by_item[:, :n_dims]
+            moves[:, :n_dims] += self.slopes @ (stretch + stretch.T) / 4
         moves += self.shifts * (self.slopes @ (np.vecdot(self.shifts, by_item) @ self.slopes))[:, None]
         along_ridges = np.bincount(self.testlet_places, np.vecdot(self.ridges, by_item), len(padded))
         step = self.scales * (padded + along_ridges)
@@ -45,6 +48,27 @@ class _ByItem:
 
 def preconditioner(objective: Objective, values: Values, curves: Curves, precision: np.ndarray) -> Preconditioner:
     """`precision` is that of a central person's ability."""
+    if curves.population is None:
+        return _for_items(objective, values, curves, precision)
+    spec, local = objective.spec, curves.within_groups
+    if "slopes" in spec.local_parameters:
+        values = values | {"slopes": values[spec.free_name("slopes")]}
+        local = replace(local, slopes=values["slopes"])  # type: ignore[call-arg]
+    local_precision = posterior_precision(local, spec.patterns.response_rate)
+    for_items = _for_items(objective, values, local, local_precision, curves.population.predicted)
+    if not PopulationSteps.suit(objective):
+        return for_items
+    steps = PopulationSteps(objective, curves.population, precision)
+    if isinstance(for_items, _ByItem):
+        steps.stretch_with(for_items.places[:, : objective.n_dims], values["slopes"])
+        for_items = replace(for_items, stretches=False)
+    return lambda gradient: steps.fill(for_items(gradient), gradient)
+
+
+def _for_items(
+    objective: Objective, values: Values, curves: Curves, precision: np.ndarray, predicted: np.ndarray | float = 0.0
+) -> Preconditioner:
+    """`predicted` is the covariance of abilities that is known without the answers."""
     spec, n_dims = objective.spec, objective.n_dims
     responses, cells = spec.responses, spec.responses.cells
     scale = 1 / (1 + _USUAL_INFORMATION * responses.answered.mean())
@@ -56,8 +80,8 @@ def preconditioner(objective: Objective, values: Values, curves: Curves, precisi
         intercepts = metric * values["intercepts"]
         curves = linear_curves(metric * slopes, intercepts, curves.guessing, cells=cells, form=spec.family.form)
 
-    falls = _falls(curves) if objective.transforms["intercepts"] == "falling" else None
-    derivatives = _derivatives(curves, precision, falls)
+    falls = _falls(curves) if objective.transforms[spec.free_name("intercepts")] == "falling" else None
+    derivatives = _derivatives(curves, precision, predicted, falls)
     derivatives[:, :, :-1] *= metric
     information = derivatives.mT @ derivatives * responses.answered[:, None, None]
     priors = np.array([SLOPE_SD**-2] * n_dims + [INTERCEPT_SD**-2] * (places.shape[1] - n_dims - 1) + [1.0])
@@ -97,15 +121,16 @@ def item_places(objective: Objective) -> np.ndarray | None:
     spec, transforms, cells = objective.spec, objective.transforms, objective.spec.responses.cells
     found = {name: np.arange(span.start, span.stop) for name, span in objective.spans.items()}
     usable = ["falling", None] if cells.all_binary else ["falling" if spec.family.form == "graded" else None]
-    if transforms.get("slopes", "absent") is not None or transforms.get("intercepts", "absent") not in usable:
+    slopes, intercepts = spec.free_name("slopes"), spec.free_name("intercepts")
+    if transforms.get(slopes, "absent") is not None or transforms.get(intercepts, "absent") not in usable:
         return None
-    if (len(found["slopes"]), len(found["intercepts"])) != (cells.n_items * objective.n_dims, cells.n_steps):
+    if (len(found[slopes]), len(found[intercepts])) != (cells.n_items * objective.n_dims, cells.n_steps):
         return None
     guessing = np.full(cells.n_items, objective.size)
     if "guessing" in found:
         guessing[spec.guessing.estimated] = found["guessing"]
-    steps = np.nan_to_num(cells.padded(found["intercepts"]), nan=objective.size).astype(int)
-    return np.column_stack([found["slopes"].reshape(cells.n_items, -1), steps, guessing])
+    steps = np.nan_to_num(cells.padded(found[intercepts]), nan=objective.size).astype(int)
+    return np.column_stack([found[slopes].reshape(cells.n_items, -1), steps, guessing])
 
 
 def _falls(curves: LinearCurves) -> np.ndarray:
@@ -115,7 +140,7 @@ def _falls(curves: LinearCurves) -> np.ndarray:
     return falls
 
 
-def _derivatives(curves: LinearCurves, precision: np.ndarray, falls: np.ndarray | None) -> np.ndarray:
+def _derivatives(curves: LinearCurves, precision: np.ndarray, predicted: np.ndarray | float, falls: np.ndarray | None) -> np.ndarray:
     """[item, probe and category, column], scaled so that their cross-products are one answer's information."""
     cells, theta = curves.cells, probes(curves.n_dims)
     p_star = np.nan_to_num(cells.padded(curves.without_testlets().p_star(theta))).swapaxes(0, 1)  # [item, probe, step]
@@ -136,7 +161,8 @@ def _derivatives(curves: LinearCurves, precision: np.ndarray, falls: np.ndarray 
 
     # An axis informs about its slopes only as far as persons' places on it are known.
     sharpness, axes = np.linalg.eigh(precision)
-    known = theta @ (axes * np.sqrt(np.maximum(1 - 1 / sharpness, 0.05))) @ axes.T
+    variances, axes = np.linalg.eigh(axes * np.maximum(1 - 1 / sharpness, 0.05) @ axes.T + predicted)
+    known = theta @ (axes * np.sqrt(variances)) @ axes.T
     by_guessing = guessing * (1 - guessing) * (1 - p_star[:, :, :1]) * (above - below)[:, 0]
     damping = curves.testlet_damping[:, None, None, None]
     columns = [by_sum[..., None] * known[:, None] / damping, by_step / damping, by_guessing[..., None]]

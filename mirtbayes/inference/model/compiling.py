@@ -54,10 +54,7 @@ class Expressions:
         # PyMC's transforms can't take data as arguments, so this one is applied here.
         self._falling = Falling(graph.steps)
         self._values = {rv: model.rvs_to_values[rv].type() for rv in model.free_RVs}
-        self._swaps = {
-            model.rvs_to_values[rv]: self._falling.backward(value) if rv in graph.falling else value
-            for rv, value in self._values.items()
-        }
+        self._swaps = {model.rvs_to_values[rv]: self._as_models(rv, value) for rv, value in self._values.items()}
         named = [*model.free_RVs, *model.deterministics]
         self._dims = {rv.name: tuple(model.named_vars_to_dims.get(rv.name) or ()) for rv in named}
         self._named, self._inputs = self._by_values(named), self._by_values(list(graph.inputs.values()))
@@ -92,8 +89,8 @@ class Expressions:
         for rv in graph.falling:
             transforms[rv] = transforms[rv] or self._falling.name
         sources = {
-            name: [rv.name for rv in ancestors([variable], blockers=free) if rv in free]
-            for name, variable in graph.parameters.items()
+            variable.name: [rv.name for rv in ancestors([variable], blockers=free) if rv in free]
+            for variable in graph.parameters.values()
         }
         centres = make_initial_point_expression(
             free_rvs=free, rvs_to_transforms=model.rvs_to_transforms, initval_strategies=model.rvs_to_initial_values
@@ -135,7 +132,15 @@ class Expressions:
     def _unconstrained(self, rv: Any) -> Any:
         own = self._graph.model.rvs_to_transforms[rv]
         value = own.forward(rv, *rv.owner.inputs) if own else rv
-        return self._falling.forward(value) if rv in self._graph.falling else value
+        return self._falling.forward(value) if rv in self._graph.falling else value * self._unit(rv)
+
+    def _as_models(self, rv: Any, value: Any) -> Any:
+        return self._falling.backward(value) if rv in self._graph.falling else value / self._unit(rv)
+
+    def _unit(self, rv: Any) -> Any:
+        """In the vector a coefficient is for one standard deviation of its covariate, whatever that is measured in."""
+        is_plain = rv is self._graph.parameters.get("coefficients") and not self._graph.model.rvs_to_transforms[rv]
+        return self._graph.term_spreads[:, None] if is_plain and self._graph.term_spreads is not None else 1
 
     def _function(self, inputs: list[Any], outputs: list[Any], mode: Any) -> Any:
         """It takes and returns double precision, even where a prior was made in single."""

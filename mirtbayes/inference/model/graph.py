@@ -15,6 +15,7 @@ from mirtbayes.families.base import Compensatory, Parameter
 from mirtbayes.families.builtin import SLOPE_SD, normal
 from mirtbayes.families.steps import Steps
 from mirtbayes.inference.model.likelihood import data_arrays
+from mirtbayes.inference.model.population import Answerers, covariances_from, population_parameters
 from mirtbayes.inference.model.specification import Specification
 
 
@@ -47,8 +48,9 @@ class Graph:
     model: pm.Model
     data: list[Any]  # shared variables, in the order of `data_arrays`
     steps: Steps
+    term_spreads: Any  # with a population
     own: dict[str, Any]  # the family's parameters
-    parameters: dict[str, Any]  # those, with guessing and the testlets' slopes
+    parameters: dict[str, Any]  # those, with guessing, the testlets' slopes and the population's
     inputs: dict[str, Any]  # named as in `MarginalLikelihood`
     falling: list[Any]  # free variables that must be given the `Falling` transform, on top of any of their own
 
@@ -72,6 +74,8 @@ def assemble(
     added = {"guessing": Parameter(guessing_prior, ("guessed_item",))}
     if isinstance(family, Compensatory):
         added["testlet_slopes"] = normal(SLOPE_SD, "testlet_path")
+    if spec.composition:
+        added |= population_parameters(data["term_spreads"])
     coords = spec.coords(n_dims)
     needed = own | {name: parameter for name, parameter in added.items() if coords[parameter.dims[0]]}
     if strangers := set(spec.priors) - set(needed):
@@ -86,15 +90,22 @@ def assemble(
             model.register_data_var(steps.number_of_step)
         values = {}
         for name, parameter in parameters.items():
-            values[name] = _variable(model, name, spec.priors.get(name, parameter.prior), dims_of(parameter.dims))
+            prior = spec.priors.get(name, parameter.prior)
+            values[name] = _variable(model, spec.free_name(name), prior, dims_of(parameter.dims))
         variables = dict(values)
         inputs = {name: values.pop(name) for name in added if name in values}
+        if (log_spreads := inputs.pop("group_log_spreads", None)) is not None:
+            covariances = covariances_from(log_spreads, model.dim_lengths["dim"])
+            dims = "focal_group", "dim", "other_dim"
+            inputs["group_covariances"] = pm.Deterministic("group_covariances", covariances, dims=dims)
         if isinstance(family, Compensatory):
             arrays = {name: data[f"own_{name}"] for name in family.arrays()}
             inputs["slopes"], inputs["intercepts"] = family.coefficients(**values, **arrays)
-            for name, dims in ("slopes", ("item", "dim")), ("intercepts", ("item_step",)):
-                if name not in values:
-                    inputs[name] = pm.Deterministic(name, inputs[name], dims=dims_of(dims))
+            if spec.local_parameters:
+                inputs |= _in_reference_metric(spec, model, inputs, Answerers(data["answerers"], inputs), steps)
+            for name, item_dims in ("slopes", ("item", "dim")), ("intercepts", ("item_step",)):
+                if name not in values or name in spec.local_parameters:
+                    inputs[name] = pm.Deterministic(name, inputs[name], dims=dims_of(item_dims))
                 elif values[name] is not inputs[name]:
                     raise DataError(f"{family.name} changes {name!r} in coefficients(); rename the parameter.")
         else:
@@ -108,7 +119,18 @@ def assemble(
                     f"The prior of {variable.name!r} ties its values together, so they can't be kept in order."
                 )
             falling.remove(variable)
-    return Graph(model, list(data.values()), steps, values, variables, inputs, falling)
+    return Graph(model, list(data.values()), steps, data.get("term_spreads"), values, variables, inputs, falling)
+
+
+def _in_reference_metric(
+    spec: Specification, model: pm.Model, local: dict[str, Any], answerers: Answerers, steps: Steps
+) -> dict[str, Any]:
+    slopes = local["slopes"]
+    if "slopes" in spec.local_parameters:
+        slopes = slopes / answerers.spreads(model.dim_lengths["dim"])
+    times = steps.number_of_step if spec.family.form == "partial_credit" else 1
+    shifts = times * answerers.mean_sums(slopes)[steps.item_of_step]
+    return {"slopes": slopes, "intercepts": local["intercepts"] - shifts}
 
 
 def _variable(model: pm.Model, name: str, prior: Any, dims: tuple[str, ...]) -> Any:

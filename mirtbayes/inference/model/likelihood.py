@@ -7,6 +7,7 @@ import numpy as np
 
 from mirtbayes.families.base import Compensatory
 from mirtbayes.families.curves import Curves, LinearCurves, TabulatedCurves
+from mirtbayes.families.population import Population
 from mirtbayes.families.steps import Steps
 from mirtbayes.inference.model.specification import Specification
 from mirtbayes.likelihood.rules import Rule
@@ -14,7 +15,7 @@ from mirtbayes.likelihood.rules import Rule
 type Values = dict[str, np.ndarray]
 
 _NONE = np.empty(0)
-_WILDEST = 1e6
+_WILDEST, _WILDEST_LOG = 1e6, 6
 
 
 def data_arrays(spec: Specification) -> dict[str, np.ndarray]:
@@ -22,17 +23,36 @@ def data_arrays(spec: Specification) -> dict[str, np.ndarray]:
     alpha, beta = spec.guessing.prior_shapes
     own = spec.family.arrays() if isinstance(spec.family, Compensatory) else {}
     guessing = {"guessing_alpha": alpha, "guessing_beta": beta}
-    return {f"own_{name}": array for name, array in own.items()} | guessing | Steps.arrays(spec.responses.cells)
+    arrays = {f"own_{name}": array for name, array in own.items()} | guessing | Steps.arrays(spec.responses.cells)
+    if sample := spec.composition:
+        arrays |= {"answerers": np.ascontiguousarray(sample.answerers), "term_spreads": sample.term_spreads}
+    return arrays
+
+
+def population_shapes(spec: Specification, n_dims: int) -> dict[str, tuple[int, ...]]:
+    """Of the likelihood's inputs that describe a population."""
+    if (background := spec.responses.background) is None:
+        return {}
+    n_focal = background.n_groups - 1
+    return {
+        "group_means": (n_focal, n_dims),
+        "group_covariances": (n_focal, n_dims, n_dims),
+        "coefficients": (len(background.terms), n_dims),
+    }
 
 
 def is_wild(values: Mapping[str, np.ndarray]) -> bool:
     """A sampler's step into the far distance, or NaN."""
-    return not all(np.abs(array).max(initial=0) < _WILDEST for array in values.values())
+    limits = {"group_log_spreads": _WILDEST_LOG}
+    return not all(np.abs(array).max(initial=0) < limits.get(name, _WILDEST) for name, array in values.items())
 
 
 @dataclass(frozen=True)
 class MarginalLikelihood:
-    """Its inputs are ``guessing``, with ``slopes``, ``intercepts`` and ``testlet_slopes`` or with ``probabilities``."""
+    """Its inputs are ``guessing``, with ``slopes``, ``intercepts`` and ``testlet_slopes`` or with ``probabilities``.
+
+    A population adds those in `population_shapes`.
+    """
 
     spec: Specification
     n_dims: int
@@ -44,9 +64,22 @@ class MarginalLikelihood:
         spec = self.spec
         shared = spec.responses.cells, spec.structure(self.n_dims), spec.guessing.by_item(values.get("guessing"))
         if probabilities is not None:
-            return TabulatedCurves(*shared, probabilities)
+            return TabulatedCurves(*shared, probabilities, population=self.population(values))
         testlet_slopes = spec.testlets.slopes_by_item(values.get("testlet_slopes", _NONE))
-        return LinearCurves(*shared, values["slopes"], values["intercepts"], testlet_slopes, spec.family.form)
+        items = values["slopes"], values["intercepts"], testlet_slopes, spec.family.form
+        return LinearCurves(*shared, *items, population=self.population(values))
+
+    def population(self, values: Mapping[str, np.ndarray]) -> Population | None:
+        if self.spec.composition is None:
+            return None
+        shapes = population_shapes(self.spec, self.n_dims)
+        means, covariances, coefficients = (values[name] if shape[0] else np.empty(shape) for name, shape in shapes.items())
+        return Population(
+            self.spec.composition,
+            np.concatenate([np.zeros((1, self.n_dims)), means]),
+            np.concatenate([np.eye(self.n_dims)[None], covariances]),
+            coefficients,
+        )
 
     def differentiate(self, values: Mapping[str, np.ndarray], curves: Curves, rule: Rule) -> tuple[np.ndarray, Values]:
         """Each pattern's log-likelihood, and the gradient of their weighted sum by each input."""

@@ -10,7 +10,7 @@ import numpy as np
 from mirtbayes.data.errors import DataError
 from mirtbayes.families.base import Compensatory
 from mirtbayes.families.curves import Curves, LinearCurves
-from mirtbayes.inference.model.likelihood import MarginalLikelihood, Values, data_arrays, is_wild
+from mirtbayes.inference.model.likelihood import MarginalLikelihood, Values, data_arrays, is_wild, population_shapes
 from mirtbayes.inference.model.program import built_model, lock
 from mirtbayes.inference.model.specification import Specification
 from mirtbayes.inference.model.symmetry import Symmetry
@@ -120,7 +120,7 @@ class Objective:
             "probabilities": (1, cells.n_cells),
             "guessing": (self.spec.guessing.estimated.sum(),),
             "testlet_slopes": (len(self.spec.testlets.paths),),
-        }
+        } | population_shapes(self.spec, self.n_dims)
         no_gradients = (np.zeros(shapes[name]) for name in self._program.input_names)
         arguments = np.array(0.0), np.zeros((1, self.n_dims)), *no_gradients, *self._split(x), *self._data
         return float(self._program.density(*arguments)[0])
@@ -159,7 +159,21 @@ class Objective:
 
     def unconstrain(self, values: Mapping[str, Any]) -> np.ndarray:
         """Free variables that `values` lacks are put at their prior's centre."""
+        if self.spec.local_parameters and "intercepts" in values:
+            values = self._with_local(values)
         return np.concatenate([part.ravel() for part in self._unconstrained_parts(values)])
+
+    def _with_local(self, values: Mapping[str, Any]) -> Mapping[str, Any]:
+        """The local parameters that give these slopes and intercepts. The model scales the one and shifts the other."""
+        spec = self.spec
+        local = {spec.free_name("intercepts"): values["intercepts"]}
+        if "slopes" in spec.local_parameters:
+            local[spec.free_name("slopes")] = np.ones(np.shape(values["slopes"]))
+            scales = self._constrain(self._unconstrained_parts({**values, **local}))["slopes"]
+            local[spec.free_name("slopes")] = values["slopes"] / scales
+        found = self._constrain(self._unconstrained_parts({**values, **local}))
+        shifts = found[spec.free_name("intercepts")] - found["intercepts"]
+        return {**values, **local, spec.free_name("intercepts"): values["intercepts"] + shifts}
 
     def _split(self, x: np.ndarray) -> list[np.ndarray]:
         return [x[span].reshape(shape) for span, shape in zip(self.spans.values(), self.shapes.values())]

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
-from scipy import special
 
 from mirtbayes.families.base import Compensatory
 from mirtbayes.families.curves import Curves
@@ -29,6 +28,9 @@ _AXES = {
     "intercepts": "(step)",
     "guessing": "(guessed)",
     "testlet_slopes": "(path)",
+    "group_means": "(group,dim)",
+    "group_covariances": "(group,dim,dim)",
+    "coefficients": "(term,dim)",
 }
 
 
@@ -42,7 +44,7 @@ def build(likelihood: MarginalLikelihood, start: Mapping[str, Any], curves: Curv
         assert isinstance(rule, LatticeRule)
         theta = pt.constant(rule.abilities)
     op = MarginalLoglik(replace(likelihood, spec=spec), rule)
-    falling = [name for name, parameter in spec.family.parameters().items() if parameter.falling]
+    falling = [spec.free_name(name) for name, parameter in spec.family.parameters().items() if parameter.falling]
     new_model = partial(StartedModel, start, falling, responses.cells)
     graph = assemble(spec, likelihood.n_dims, theta, for_any_data=False, new_model=new_model)
 
@@ -84,9 +86,8 @@ def _answers(
     responses, n_persons = op.likelihood.spec.responses, len(is_answered)
     if isinstance(op.rule, LatticeRule):
         # The family is known only at the nodes, so abilities are drawn from those.
-        nodes = rng.choice(len(op.rule.abilities), n_persons, p=special.softmax(op.rule.log_weights.astype(float)))
         curves = op.likelihood.curves(values, lambda chosen: values["probabilities"][chosen])
-        categories = curves.answer(nodes, rng)
+        categories = curves.answer(op.rule.weigh(curves, responses.background).draw(n_persons, rng), rng)
     else:
-        categories = op.likelihood.curves(values).simulate(n_persons, rng)
+        categories = op.likelihood.curves(values).simulate(n_persons, rng, responses.background)
     return np.where(is_answered, responses.score_of_cell[responses.cells.offsets[:-1] + categories], np.nan)

@@ -13,7 +13,7 @@ from pytensor.link.numba.dispatch.basic import generate_fallback_impl, numba_fun
 
 from mirtbayes.data.errors import DataError
 from mirtbayes.data.responses import MISSING, Responses
-from mirtbayes.inference.model.likelihood import MarginalLikelihood, is_wild
+from mirtbayes.inference.model.likelihood import MarginalLikelihood, is_wild, population_shapes
 from mirtbayes.likelihood.rules import Rule, choose_rule
 
 _LEVEL = 2
@@ -35,6 +35,7 @@ class MarginalLoglik(Op):
             self.names.append("guessing")
         if spec.testlets:
             self.names.append("testlet_slopes")
+        self.names += [name for name, shape in population_shapes(spec, likelihood.n_dims).items() if shape[0]]
 
     def make_node(self, answers: Any, *inputs: Any) -> Apply:
         multipliers, *tensors = (pt.as_tensor(variable).astype("float64") for variable in inputs)

@@ -40,7 +40,7 @@ def built_model(spec: Specification, n_dims: int) -> BuiltModel:
     family = spec.family
     with lock:
         if spec.is_built_in:
-            kind = family.name, family.n_dims, getattr(family, "correlated", False)
+            kind = family.name, family.n_dims, getattr(family, "correlated", False), spec.composition is None
             if kind not in _programs:
                 with pytensor.config.change_flags(floatX="float64"):
                     _keep(kind, Expressions(spec, n_dims).compile)

@@ -13,11 +13,15 @@ from mirtbayes.data.errors import DataError, listed
 from mirtbayes.data.responses import Responses
 from mirtbayes.families.base import Compensatory, Family
 from mirtbayes.families.builtin import Logistic, PartialCredit, as_family
+from mirtbayes.families.population import Composition
 from mirtbayes.families.structure import LatentStructure, Testlets
 from mirtbayes.inference.model.guessing import Guessing, GuessingChoice, guessing_for
-from mirtbayes.likelihood.patterns import Patterns, encode
+from mirtbayes.likelihood.patterns import Patterns, distinct_patterns
 
 MAX_DIMS = 10
+EFFECT_SD = 3.0  # of the prior on a group's mean, and on what one standard deviation of a covariate adds
+LOG_SPREAD_SD = 0.5  # of the prior on the log of a group's standard deviation
+LOCAL = "local_"  # begins the name of an item's parameter as its own answerers see it
 
 
 class Origin:
@@ -37,13 +41,34 @@ class Specification:
 
     @cached_property
     def patterns(self) -> Patterns:
-        values, weights, _ = self.responses.collapsed
-        return encode(values, weights, self.responses.cells, self.testlets.positions)
+        return distinct_patterns(self.responses, self.testlets.positions)
+
+    @cached_property
+    def composition(self) -> Composition | None:
+        """None with one population."""
+        responses = self.responses
+        return responses.background and Composition.of(responses.background, responses.values, responses.weights)
+
+    @cached_property
+    def local_parameters(self) -> tuple[str, ...]:
+        """With a population, those of the items whose priors are ours, and so apply among their own answerers."""
+        if self.composition is None or not (isinstance(self.family, Compensatory) and self._has_built_in_family):
+            return ()
+        if {"slopes", "intercepts"} & set(self.priors):
+            return ()
+        return ("slopes", "intercepts") if isinstance(self.family, Logistic) else ("intercepts",)
+
+    def free_name(self, parameter: str) -> str:
+        return LOCAL + parameter if parameter in self.local_parameters else parameter
+
+    @property
+    def _has_built_in_family(self) -> bool:
+        return type(self.family).__module__.startswith("mirtbayes.")
 
     @property
     def is_built_in(self) -> bool:
         """With no code of the user's in its family or its priors."""
-        return type(self.family).__module__.startswith("mirtbayes.") and not self.priors
+        return self._has_built_in_family and not self.priors
 
     @property
     def is_built_in_ladder(self) -> bool:
@@ -59,7 +84,16 @@ class Specification:
 
     def coords(self, n_dims: int) -> dict[str, list[Any]]:
         own = {name: list(labels) for name, labels in self.family.coords().items()}
-        return self._item_coords | {"dim": list(range(1, n_dims + 1))} | own
+        coords = self._item_coords | {"dim": list(range(1, n_dims + 1))} | own
+        if background := self.responses.background:
+            dims = coords["dim"]
+            coords |= {
+                "other_dim": dims,
+                "dim_pair": [f"{dims[row]},{dims[column]}" for row, column in zip(*np.tril_indices(n_dims))],
+                "focal_group": list(background.group_names[1:]),
+                "term": [term.name for term in background.terms],
+            }
+        return coords
 
     @cached_property
     def _item_coords(self) -> dict[str, list[Any]]:

@@ -5,12 +5,15 @@ as a change to the objective's vector that must keep the log prior, and keep the
 """
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Protocol
 
 import numpy as np
 
+from mirtbayes.data.background import Background
 from mirtbayes.families.curves import Curves
+from mirtbayes.families.population import as_entries, as_symmetric
 from mirtbayes.inference.model.likelihood import Values
 from mirtbayes.inference.model.specification import Specification
 
@@ -49,7 +52,7 @@ class Symmetry:
         places = []
         for name, shape in objective.shapes.items():
             is_by_dim = objective.dims.get(name, ())[-1:] == ("dim",) and shape[-1] == self._n_dims
-            if is_by_dim or shape == by_item:
+            if (is_by_dim or shape == by_item) and name != "group_log_spreads" and all(shape):
                 span = objective.spans[name]
                 places.append(np.arange(span.start, span.stop).reshape(-1, self._n_dims))
         return sorted(places, key=lambda each: each.shape != by_item)
@@ -59,6 +62,10 @@ class Symmetry:
         turned = x.copy()
         for places in self.columns:
             turned[..., places] = x[..., places] @ turn
+        if span := self._objective.spans.get("group_log_spreads"):
+            shape, each = self._objective.shapes["group_log_spreads"], turn[..., None, :, :]
+            spreads = as_symmetric(x[..., span].reshape(*x.shape[:-1], *shape), self._n_dims)
+            turned[..., span] = as_entries(each.mT @ spreads @ each).reshape(x[..., span].shape)
         return turned
 
     @cached_property
@@ -145,11 +152,24 @@ class Symmetry:
 
     @cached_property
     def _probes(self) -> np.ndarray:
-        return np.random.default_rng(2).standard_normal((2 * self._n_dims + 4, self._n_abilities))
+        background = self._objective.spec.responses.background
+        n_probes = (2 * self._n_dims + 4) * (background.n_groups if background else 1)
+        return np.random.default_rng(2).standard_normal((n_probes, self._n_abilities))
 
     def _passing(self, x: np.ndarray, turn: np.ndarray | None = None) -> np.ndarray:
         curves = self._objective.curves(self._objective.constrain(x))
-        return curves.passing(self._probes if turn is None else self._probes @ turn)
+        standard = self._probes if turn is None else self._probes @ turn
+        return curves.passing(curves.abilities_of(self._probe_persons, standard))
+
+    @cached_property
+    def _probe_persons(self) -> Background | None:
+        """Of each group in turn, with covariates of the usual size."""
+        spec, n_probes = self._objective.spec, len(self._probes)
+        if spec.responses.background is None or spec.composition is None:
+            return None
+        spreads, background = spec.composition.term_spreads, spec.responses.background
+        covariates = np.random.default_rng(3).standard_normal((n_probes, len(spreads))) * spreads
+        return replace(background, group=np.arange(n_probes) % background.n_groups, covariates=covariates)
 
 
 def flipped(x: np.ndarray, places: np.ndarray | list[int]) -> np.ndarray:

@@ -24,7 +24,8 @@ class MarginalItems:
         places = places[:, :-1]
         paths = np.broadcast_to(objective.spec.testlets.path_of_item[:, None], places.shape)
         is_moved = (paths >= 0) & (places < objective.size)
-        is_fall = (np.arange(places.shape[1]) > objective.n_dims) & (objective.transforms["intercepts"] == "falling")
+        is_graded = objective.transforms[objective.spec.free_name("intercepts")] == "falling"
+        is_fall = (np.arange(places.shape[1]) > objective.n_dims) & is_graded
         self._scaled, self._path_of_scaled = places[is_moved & ~is_fall], paths[is_moved & ~is_fall]
         self._falls, self._path_of_fall = places[is_moved & is_fall], paths[is_moved & is_fall]
         self._powers = 1 + np.bincount(self._path_of_scaled)  # of each cosh(u) in the Jacobian

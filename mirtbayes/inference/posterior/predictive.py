@@ -7,7 +7,7 @@ import numpy as np
 from mirtbayes.data.errors import DataError
 from mirtbayes.data.responses import MISSING, Responses
 from mirtbayes.families.curves import Curves, LinearCurves
-from mirtbayes.likelihood.patterns import encode
+from mirtbayes.likelihood.patterns import distinct_patterns, person_patterns
 from mirtbayes.likelihood.rules import Rule, abilities
 from mirtbayes.runtime.threads import map_over_data, quiet_blas
 
@@ -28,9 +28,9 @@ def log_likelihoods(responses: Responses, draws: Sequence[Curves], rule: Rule) -
 
 def pattern_log_likelihoods(responses: Responses, draws: Sequence[Curves], rule: Rule) -> np.ndarray:
     """[draw, pattern], for the distinct patterns of answers, without their weights."""
-    values, weights, _ = responses.collapsed
-    require_room("The log-likelihood of each answer pattern at each draw", 8 * len(draws) * len(values))
-    patterns = encode(values, weights, responses.cells, draws[0].structure.testlets.positions)
+    n_patterns = len(responses.collapsed.weights)
+    require_room("The log-likelihood of each answer pattern at each draw", 8 * len(draws) * n_patterns)
+    patterns = distinct_patterns(responses, draws[0].structure.testlets.positions)
     with quiet_blas():
         each = map_over_data(
             lambda curves: rule.integrate(curves, patterns), draws, responses.values.size, draws[0].n_dims
@@ -45,7 +45,7 @@ def replicate[T](
 
     It gets the replicated categories [person, item], and the chances of passing each step [person, step].
     """
-    patterns = encode(responses.values, responses.weights, responses.cells, draws[0].structure.testlets.positions)
+    patterns = person_patterns(responses, draws[0].structure.testlets.positions)
     unseen = ~responses.observed
 
     def run(task: tuple[Curves, np.random.Generator]) -> T:
@@ -86,7 +86,7 @@ def replicated_answers(responses: Responses, draws: Sequence[Curves], rule: Rule
 
 def new_answers(responses: Responses, curves: Curves, rng: np.random.Generator) -> np.ndarray:
     """[person, item]: new persons' categories, with the same answers missing."""
-    return responses.with_values(curves.simulate(len(responses.values), rng)).values
+    return responses.with_values(curves.simulate(len(responses.values), rng, responses.background)).values
 
 
 def simulated_answers(responses: Responses, draws: Sequence[Curves], seed: int) -> np.ndarray:
