@@ -49,7 +49,9 @@ class Background:
     def centred(self, table: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """[person, column], less each group's weighted means. Entries of no weight become 0."""
         n_persons = len(self.group)
-        members = sparse.csc_array((np.ones(n_persons), self.group, np.arange(n_persons + 1)), (self.n_groups, n_persons))
+        members = sparse.csc_array(
+            (np.ones(n_persons), self.group, np.arange(n_persons + 1)), (self.n_groups, n_persons)
+        )
         means = (members @ (table * weights)) / np.maximum(members @ weights, 1e-300)
         return ((table - means[self.group]) * (weights > 0)).astype(table.dtype)
 

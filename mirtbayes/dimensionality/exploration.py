@@ -206,7 +206,9 @@ class Exploration:
             return Ladder(spec)
         new = clusters.slopes(cluster for cluster in found if cluster not in self._found)
         slopes = np.where(new != 0, new, self._curves.testlet_slopes)
-        start = starts.with_other_testlets(spec, self._curves, slopes) | starts.population_of(self.top.rough, self.n_dims)
+        start = starts.with_other_testlets(spec, self._curves, slopes) | starts.population_of(
+            self.top.rough, self.n_dims
+        )
         return Ladder(spec, {self.n_dims: start})
 
     def _change_to(self, found: list[Cluster], ladder: Ladder | None) -> bool:

@@ -49,7 +49,9 @@ def blind_spot(fit: Fit, g2_cut: float) -> str:
     if responses.cells.n_steps < FEWEST_SCORE_POINTS * (fit.n_dims + 1):
         return ""  # too short for another score in any case
     visible = (g2_cut - (responses.n_items - fit.n_dims)) / responses.size
-    information = np.trace(posterior_precision(fit.curves.within_groups, fit.spec.patterns.response_rate)) / fit.n_dims - 1
+    information = (
+        np.trace(posterior_precision(fit.curves.within_groups, fit.spec.patterns.response_rate)) / fit.n_dims - 1
+    )
     if fit.n_dims == 1 and visible > _gain_of_two_halves(max(information, 0.1)):
         return "any"
     return "short" if visible > _SHORT_SUBTEST else ""

@@ -167,6 +167,8 @@ def _loglik_by_stop(responses: Responses, curves: Curves) -> np.ndarray:
         persons, stops = np.nonzero(np.arange(logs.shape[1]) <= runs[first : first + _CHUNK, None])
         values = _without_last(responses.values[first + persons], stops)
         background = responses.background and responses.background.take(first + persons)
-        patterns = encode(values, np.ones(len(values)), responses.cells, curves.structure.testlets.positions, background)
+        patterns = encode(
+            values, np.ones(len(values)), responses.cells, curves.structure.testlets.positions, background
+        )
         logs[first + persons, stops] = choose_rule(curves, patterns, 0).integrate(curves, patterns)
     return logs

@@ -8,7 +8,8 @@ import xarray as xr
 
 from mirtbayes.classical.rotation import principal_axes
 from mirtbayes.data.errors import DataError, require_choice
-from mirtbayes.inference.fit import NO_MODE, Fit
+from mirtbayes.inference.estimate import NO_MODE
+from mirtbayes.inference.fit import Fit
 from mirtbayes.inference.mode.ladder import Ladder
 from mirtbayes.inference.mode.placing import nearest_point
 from mirtbayes.inference.mode.search import Mode

@@ -53,7 +53,9 @@ class NodeMoments:
 
     def weigh(self, population: Population, persons: Background) -> NodeWeights:
         log_masses = np.log(self._masses(population).sum(axis=1, keepdims=True))
-        log_weights = (self._log_volumes + self._log_densities(population.means, population.precisions) - log_masses).ravel()
+        log_weights = (
+            self._log_volumes + self._log_densities(population.means, population.precisions) - log_masses
+        ).ravel()
         tilts, constants = np.empty((len(persons.group), 0)), 0.0
         if persons.terms:
             shifts = persons.covariates @ population.coefficients

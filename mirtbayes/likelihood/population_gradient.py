@@ -7,7 +7,11 @@ from mirtbayes.likelihood.patterns import Patterns
 
 
 def population_gradient(
-    population: Population, patterns: Patterns, firsts: np.ndarray, seconds: np.ndarray, errors: tuple[np.ndarray, np.ndarray] | None = None
+    population: Population,
+    patterns: Patterns,
+    firsts: np.ndarray,
+    seconds: np.ndarray,
+    errors: tuple[np.ndarray, np.ndarray] | None = None,
 ) -> dict[str, np.ndarray]:
     """Both are weighted sums over each group's persons.
 

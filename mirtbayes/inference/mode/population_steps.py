@@ -53,7 +53,9 @@ class PopulationSteps:
         slopes, effects = self._slopes @ axes, self._standard_effects @ axes
         stretch = slopes.T @ gradient[self._slope_places] @ axes - (gradient[self._effect_places] @ axes).T @ effects
         by_prior = (effects**2).sum(axis=0) / EFFECT_SD**2
-        stretch = (stretch + stretch.T) / (4 * self._size * np.outer(*[self._reliabilities] * 2) + 2 * (by_prior + by_prior[:, None]))
+        stretch = (stretch + stretch.T) / (
+            4 * self._size * np.outer(*[self._reliabilities] * 2) + 2 * (by_prior + by_prior[:, None])
+        )
         step[self._slope_places] += slopes @ stretch @ axes.T
         step[self._effect_places] -= effects @ stretch @ axes.T
         return step

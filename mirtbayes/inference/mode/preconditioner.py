@@ -140,7 +140,9 @@ def _falls(curves: LinearCurves) -> np.ndarray:
     return falls
 
 
-def _derivatives(curves: LinearCurves, precision: np.ndarray, predicted: np.ndarray | float, falls: np.ndarray | None) -> np.ndarray:
+def _derivatives(
+    curves: LinearCurves, precision: np.ndarray, predicted: np.ndarray | float, falls: np.ndarray | None
+) -> np.ndarray:
     """[item, probe and category, column], scaled so that their cross-products are one answer's information."""
     cells, theta = curves.cells, probes(curves.n_dims)
     p_star = np.nan_to_num(cells.padded(curves.without_testlets().p_star(theta))).swapaxes(0, 1)  # [item, probe, step]

@@ -53,7 +53,11 @@ class _Design:
 
     def serves(self, estimate: _Estimate) -> bool:
         excess = np.linalg.eigvalsh(estimate.to_resolve - tuning.REDESIGN_AT * self._precision)[-1]
-        return excess <= 0 and self.rule.testlets.serves(estimate.curves, self._level) and self.rule.reaches(estimate.curves)
+        return (
+            excess <= 0
+            and self.rule.testlets.serves(estimate.curves, self._level)
+            and self.rule.reaches(estimate.curves)
+        )
 
     def renew(self, estimate: _Estimate) -> None:
         self._n_designs += 1

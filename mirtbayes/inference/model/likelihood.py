@@ -73,7 +73,9 @@ class MarginalLikelihood:
         if self.spec.composition is None:
             return None
         shapes = population_shapes(self.spec, self.n_dims)
-        means, covariances, coefficients = (values[name] if shape[0] else np.empty(shape) for name, shape in shapes.items())
+        means, covariances, coefficients = (
+            values[name] if shape[0] else np.empty(shape) for name, shape in shapes.items()
+        )
         return Population(
             self.spec.composition,
             np.concatenate([np.zeros((1, self.n_dims)), means]),

@@ -62,5 +62,7 @@ class Answerers:
 
     def mean_sums(self, slopes: Any) -> Any:
         """[item]: their mean of the item's weighted sum."""
-        effects = pt.concatenate([self.population[name] for name in ("group_means", "coefficients") if name in self.population])
+        effects = pt.concatenate(
+            [self.population[name] for name in ("group_means", "coefficients") if name in self.population]
+        )
         return ((self.regressors[:, 1:, None] * effects).sum(axis=1) * slopes).sum(axis=1)

@@ -1,12 +1,19 @@
 """Persons' abilities under a fitted model."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 import xarray as xr
 
 from mirtbayes.data.labelled import dataset
-from mirtbayes.families.curves import Curves
+from mirtbayes.families.curves import Curves, LinearCurves
 from mirtbayes.inference.model.specification import Specification
-from mirtbayes.likelihood.rules import abilities, choose_rule
+from mirtbayes.likelihood import tuning
+from mirtbayes.likelihood.patterns import person_patterns
+from mirtbayes.likelihood.personal_rule import PersonalRule
+from mirtbayes.likelihood.rules import Rule, abilities, choose_rule
+from mirtbayes.likelihood.testlet_rule import TestletRule
 
 
 def eap_scores(spec: Specification, curves: Curves, axes: np.ndarray, level: int) -> xr.Dataset:
@@ -24,3 +31,21 @@ def eap_scores(spec: Specification, curves: Curves, axes: np.ndarray, level: int
         },
         {"person": responses.person_labels, "dim": spec.coords(curves.n_dims)["dim"]},
     )
+
+
+def plausible_values(
+    spec: Specification, draws: Sequence[Curves], axes: np.ndarray, rng: np.random.Generator
+) -> xr.DataArray:
+    """One ability for each person at each of `draws`."""
+    responses = spec.responses
+    patterns = person_patterns(replace(responses, weights=np.ones(len(responses.values))), spec.testlets.positions)
+
+    def rule_for(curves: Curves) -> Rule:
+        """A draw is one of the rule's points, and on a shared lattice many persons would tie."""
+        if isinstance(curves, LinearCurves):
+            return PersonalRule(tuning.POINTS_BY_LEVEL[1], TestletRule.for_items(curves, 1))
+        return choose_rule(curves, patterns, 2)
+
+    values = np.array([abilities(curves, patterns, rule_for(curves), rng).draw for curves in draws]) @ axes.T
+    labels = {"draw": range(len(draws)), "person": responses.person_labels, "dim": spec.coords(len(axes))["dim"]}
+    return dataset({"plausible_values": (tuple(labels), values)}, labels)["plausible_values"]
