@@ -46,6 +46,11 @@ class Background:
     def n_groups(self) -> int:
         return len(self.group_names)
 
+    @property
+    def keys(self) -> np.ndarray:
+        """[person, column]: equal rows are persons of one population. The group comes last."""
+        return np.ascontiguousarray(np.column_stack([self.covariates, self.group]), float)
+
     def centred(self, table: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """[person, column], less each group's weighted means. Entries of no weight become 0."""
         n_persons = len(self.group)

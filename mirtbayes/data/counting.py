@@ -80,16 +80,14 @@ def collapse(
 
     Persons of another group, or with other covariates, never share a pattern.
     """
-    keys = np.empty((len(values), 0))
     if background is None:
         firsts, groups = distinct_rows(values)
     else:
-        keys = np.ascontiguousarray(np.column_stack([background.covariates, background.group]), float)
-        firsts, groups = distinct_rows(np.hstack([values, keys.view(np.int8)]))
+        firsts, groups = distinct_rows(np.hstack([values, background.keys.view(np.int8)]))
     distinct = values.take(firsts, axis=0)
     # An easy item counts a little more, so that like patterns come together and none tie.
     points = np.exp(proportion_correct / 10) + 1e-9 * np.sin(np.arange(values.shape[1]) ** 2 + 1.0)
     order = np.einsum("pi,i->p", distinct, points).argsort()
     if background is not None:
-        order = order[np.lexsort(keys[firsts[order]].T)]
+        order = order[np.lexsort(background.take(firsts[order]).keys.T)]
     return Collapsed(distinct.take(order, axis=0), np.bincount(groups, weights)[order], order.argsort()[groups])

@@ -14,6 +14,7 @@ from mirtbayes.data.screening import require_linked
 from mirtbayes.dimensionality import statistics
 from mirtbayes.dimensionality.checks import PredictiveCheck, check
 from mirtbayes.dimensionality.climb import Climb, Test
+from mirtbayes.dimensionality.populations import BOOKLETS, count_between_groups
 from mirtbayes.dimensionality.preparation import Preparation
 from mirtbayes.dimensionality.prospects import FEWEST_FOR_A_SECOND, blind_spot
 from mirtbayes.dimensionality.scores.advice import ScoreAdvice, advise
@@ -68,6 +69,17 @@ class Assessment:
     def ecv(self) -> float:
         """The general factor's share of the items' common variance."""
         return self.advice.ecv
+
+    @property
+    def booklets_as_groups(self) -> bool:
+        """Whether booklets were found to differ in ability, and that explained a dimension."""
+        return any(finding.kind == BOOKLETS for finding in self.responses.findings)
+
+    @property
+    def n_between_groups(self) -> int:
+        """The fitted dimensions that are only differences between groups in the items' difficulty."""
+        top = max((k + 1 for k, test in self.tests.items() if test.retains), default=1)
+        return count_between_groups(self.fits[top], self.tests[top - 1].g2_cut) if top > 1 else 0
 
     @property
     def blind_spot(self) -> str:
@@ -139,6 +151,8 @@ class Assessment:
         return table[list(dict.fromkeys([*first, *table]))].rename_axis("n_dims")
 
     def _next_dim(self, k: int) -> str:
+        if self.tests[k].retains and k >= self.n_dims:
+            return "groups"
         if self.tests[k].retains:
             return "major" if k < self.n_major else "minor"
         return "curve shape" if self.tests[k].is_curve_shape else "not needed"

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from mirtbayes.data.errors import DataError
-from mirtbayes.dimensionality.statistics import independence_loglik
+from mirtbayes.dimensionality.statistics import pooled_independence_loglik
 from mirtbayes.families.curves import Curves
 from mirtbayes.inference.mode.ladder import Ladder
 from mirtbayes.runtime.threads import map_over_data, quiet_blas
@@ -59,7 +59,7 @@ def _gain(ladder: Ladder, n_dims: int, rough: bool) -> float:
 
     def loglik(k: int) -> float:
         if k == 0:
-            return independence_loglik(ladder.spec.responses)
+            return pooled_independence_loglik(ladder.spec.responses)
         return ladder.search(k).rough_loglik if rough else ladder.mode(k).loglik
 
     return -2 * (loglik(n_dims) - loglik(n_dims + 1))

@@ -10,9 +10,10 @@ from mirtbayes.data.errors import DataError
 from mirtbayes.dimensionality import bootstrap, regression
 from mirtbayes.dimensionality.conditions import conditions
 from mirtbayes.dimensionality.exploration import count_scores, highest_rung
+from mirtbayes.dimensionality.populations import count_between_groups
 from mirtbayes.dimensionality.prospects import Prospects
 from mirtbayes.dimensionality.settings import Settings
-from mirtbayes.dimensionality.statistics import independence_loglik, rlr
+from mirtbayes.dimensionality.statistics import independence_loglik, pooled_independence_loglik, rlr
 from mirtbayes.families.curves import Curves, linear_curves
 from mirtbayes.families.flexible import Flexible
 from mirtbayes.inference.fit import Fit
@@ -74,7 +75,14 @@ class Climb:
             if prospects.are_spent(k + 1):
                 self.ending = "two minor"
                 break
+        self._leave_out_group_differences()
         return self
+
+    def _leave_out_group_differences(self) -> None:
+        """Go back to the lowest rung that has all the dimensions which vary within groups."""
+        within = [k - count_between_groups(self.fits[k], self.tests[k - 1].g2_cut) for k in range(2, self.n_dims + 1)]
+        if within:
+            self.n_dims = next(k for k, count in enumerate([1, *within], 1) if count >= within[-1])
 
     def fit(self, n_dims: int) -> Fit:
         if n_dims not in self.fits:
@@ -97,7 +105,7 @@ class Climb:
 
     def _items_are_related(self) -> bool:
         responses = self.ladder.spec.responses
-        gain = 2 * (self.fit(1).loglik - self._independence)
+        gain = 2 * (self.fit(1).loglik - pooled_independence_loglik(responses))
         if gain > 6 * responses.n_items + 60:  # independent items gain under 2 each
             return True
         intercepts = special.logit(responses.passing_shares)

@@ -32,6 +32,8 @@ def conditions(spec: Specification, curves: LinearCurves) -> dict[str, float]:
         "testlet_share": sum(map(len, spec.testlets.positions)) / responses.n_items,
         "longest_testlet": max(map(len, spec.testlets.positions), default=0),
         "items_times_dimensions": responses.n_items * broad.n_dims,
+        "groups": responses.background.n_groups if responses.background else 1,
+        "covariates": len(responses.background.terms) if responses.background else 0,
         **_sampling(responses),
     }
 

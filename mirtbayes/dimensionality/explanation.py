@@ -64,6 +64,8 @@ def _ending(result: Assessment) -> str:
             why = "raise max_dims to go on"
         return f"Every number of dimensions tested was too few, so {word(k)} is a lower limit: {why}."
     test = result.tests[k]
+    if test.retains:
+        return f"RLR is below its bound at {count(k, 'dimension')}, but what is left varies only between the groups."
     if test.is_curve_shape:
         return (
             f"RLR is below its bound at {count(k, 'dimension')}, but that is the shape of the item curves or of the "
@@ -93,7 +95,7 @@ def _guessing(result: Assessment) -> str:
 
 
 def _runaway_slopes(result: Assessment) -> str:
-    curves = result.fit.curves
+    curves = result.fit.curves.within_groups
     if not isinstance(curves, LinearCurves):
         return ""
     steep = np.hypot(np.linalg.norm(curves.slopes, axis=1), curves.testlet_slopes) > _RUNAWAY_SLOPE
@@ -151,6 +153,8 @@ def formatted_table(result: Assessment) -> pd.DataFrame:
 
 def sample_line(result: Assessment) -> str:
     line, missing = f"{result.n_persons:,} persons, {result.n_items} items", result.responses.missing_share
+    if (background := result.responses.background) and background.n_groups > 1:
+        line += f", {background.n_groups} groups"
     if missing > 1e-9:
         line += f", {missing:.1%} of answers {'missing or not reached' if result.speededness else 'missing'}"
     return line

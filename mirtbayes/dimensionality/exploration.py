@@ -140,7 +140,7 @@ class Exploration:
             features = conditions(spec, self._curves)
             if not regression.out_of_range(spec.responses, features, alpha):
                 return float(regression.null_cut(features, alpha))
-        df = spec.responses.n_items - self.n_dims
+        df = spec.added_parameters(self.n_dims)
         return 1.9 * df + 3.5 * np.sqrt(df) + 5
 
     def _add(self, clusters: Clusters) -> bool:

@@ -1,4 +1,4 @@
-"""Choosing the model whose ladder is climbed: its guessing, its testlets, and which answers were reached."""
+"""Choosing the model whose ladder is climbed: its guessing, its testlets, its groups, and which answers were reached."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,6 +8,7 @@ import numpy as np
 from mirtbayes.data.screening import screen
 from mirtbayes.dimensionality.exploration import Exploration
 from mirtbayes.dimensionality.guessing import guessing_gain, needed_gain, shows_guessing
+from mirtbayes.dimensionality.populations import with_booklets_as_groups
 from mirtbayes.dimensionality.settings import Settings
 from mirtbayes.dimensionality.speededness import Speededness, find_speededness
 from mirtbayes.inference.mode.ladder import Ladder
@@ -31,6 +32,10 @@ class Preparation:
         if not (self.chooses_guessing or self.settings.find_testlets):
             return Ladder(spec), None, None
         explored, speededness = self._explore_with_guessing(spec), None
+        if self.settings.find_testlets and (
+            grouped := with_booklets_as_groups(spec, explored, self._explore_with_guessing)
+        ):
+            spec, explored = grouped
         if self.settings.find_testlets and (found := find_speededness(spec, explored, self._explore_with_guessing)):
             speededness, explored = found
         return explored.ladder, self._guessing_gains.get(explored.ladder), speededness

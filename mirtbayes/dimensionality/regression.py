@@ -20,6 +20,8 @@ _PLAIN_KIND = {
     "mean_categories": (2, 2),
     "testlet_share": (0, 0),
     "weighted": (0, 0),
+    "groups": (1, 1),
+    "covariates": (0, 0),
     "least_overlap": (LEAST_OVERLAP, np.inf),
 }
 

@@ -3,14 +3,27 @@
 import numpy as np
 from scipy import special
 
-from mirtbayes.data.counting import distinct_rows
+from mirtbayes.data.cells import Cells
+from mirtbayes.data.counting import cell_counts, distinct_rows
 from mirtbayes.data.responses import Responses
 
 
 def independence_loglik(responses: Responses) -> float:
-    """Of independent items at their observed category shares."""
-    counts = responses.cell_counts
-    return float(special.xlogy(counts, counts / responses.answered[responses.cells.item_of_cell]).sum())
+    """Of independent items at their observed category shares: each group's, or its differences would count as fit."""
+    if (background := responses.background) is None:
+        return pooled_independence_loglik(responses)
+    members = np.split(background.group.argsort(), np.bincount(background.group).cumsum()[:-1])
+    counts = [cell_counts(responses.values[rows], responses.weights[rows], responses.cells.offsets) for rows in members]
+    return _at_own_shares(np.array(counts), responses.cells)
+
+
+def pooled_independence_loglik(responses: Responses) -> float:
+    return _at_own_shares(responses.cell_counts, responses.cells)
+
+
+def _at_own_shares(counts: np.ndarray, cells: Cells) -> float:
+    answered = cells.sum_by_item(counts)
+    return float(special.xlogy(counts, counts).sum() - special.xlogy(answered, answered).sum())
 
 
 def estrella_r2(loglik: np.ndarray, independence: float, size: float) -> np.ndarray:
@@ -24,9 +37,10 @@ def rlr(loglik: np.ndarray | float, g2_diff: np.ndarray | float, independence: f
 
 
 def saturated(responses: Responses) -> tuple[float, float]:
-    """The log-likelihood and free cells of the model that fits each missingness pattern's table exactly."""
+    """The log-likelihood and free cells of the model that fits exactly each table of like persons and missingness."""
     values, weights, _ = responses.collapsed
-    first, group = distinct_rows((values >= 0).view(np.int8))
+    seen, background = (values >= 0).view(np.int8), responses.collapsed_background
+    first, group = distinct_rows(np.hstack([seen, background.keys.view(np.int8)]) if background else seen)
     loglik = special.xlogy(weights, weights / np.bincount(group, weights)[group]).sum()
     with np.errstate(over="ignore"):
         n_patterns = np.exp2((values[first] >= 0) @ np.log2(responses.cells.n_categories)).round()

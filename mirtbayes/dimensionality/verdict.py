@@ -46,6 +46,7 @@ def advice_sentences(result: Assessment) -> list[str]:
         *_scores(result),
         _doubt(result),
         _minor(result),
+        _groups(result),
         _found_testlets(result),
         _speededness(result),
         _passages(result),
@@ -149,6 +150,25 @@ def _minor(result: Assessment) -> str:
     return f"What is minor is real, but adds too little to need a score. It is led by {leaders}."
 
 
+def _groups(result: Assessment) -> str:
+    if (background := result.responses.background) is None:
+        return ""
+    sentences = []
+    if result.booklets_as_groups:
+        sentences.append(
+            f"The {background.n_groups} booklets went to persons of different ability. In one population that would "
+            "pass for a further dimension, so each booklet is taken as a group. If you know the groups, name them "
+            "with group= (--group)."
+        )
+    if result.n_between_groups:
+        by = f"from one {background.group_column} to another" if background.n_groups > 1 else "with the covariates"
+        sentences.append(
+            f"Some items differ in difficulty {by}, for persons of equal ability. That is not an ability, and earns no "
+            "score, but it can bias comparisons."
+        )
+    return " ".join(sentences)
+
+
 def _found_testlets(result: Assessment) -> str:
     found = [items for name, items in result.testlets.items() if name not in result.declared_testlets]
     if not found:
@@ -202,7 +222,9 @@ def reliability_sentences(result: Assessment) -> list[str]:
         return []
     total = "The total's" if found.n_scores == 1 else "A total's"
     reversal = ", with all items turned one way," if found.reversed_items else ""
-    sentences = [f"{total} reliability{reversal} is {fraction(found.reliability)}."]
+    background = result.responses.background
+    within = " within groups" if background and background.n_groups > 1 else ""
+    sentences = [f"{total} reliability{within}{reversal} is {fraction(found.reliability)}."]
     if result.testlets:
         sentences.append(f"Ignoring the testlets would make it {fraction(found.reliability_ignoring_testlets)}.")
     return [*sentences, f"ω_h is {fraction(found.omega_h)}, and ECV {fraction(found.ecv)}."]

@@ -27,6 +27,8 @@ _CHOICES = {
     "item_order": ("neighbours", "interleaved"),
     "model_testlets": ("auto", "declared", "none"),
     "unreached": ("wrong", "guessed"),
+    "group_items": ("same", "vertical"),
+    "model_groups": ("declared", "none"),
 }
 _SHARES = ("guessing", "missing", "binary_share", "anchor_share", "speeded", "speeded_part", "blank_sheets")
 _MOST_CATEGORIES = 11
@@ -74,6 +76,13 @@ class Cell:
     speeded_part: float = 0.25
     unreached: str = "wrong"
     blank_sheets: float = 0.0
+    groups: int = 1
+    group_gap: float = 0.0
+    group_spread: float = 0.0
+    group_items: str = "same"
+    item_shift_sd: float = 0.0
+    covariates: int = 0
+    model_groups: str = "declared"
 
     @classmethod
     def from_row(cls, row: Mapping[str, str]) -> Self:
@@ -105,6 +114,8 @@ class Cell:
             raise DataError("The partial credit model has no probit form. Set link to logit.")
         if min(self.testlet_sizes, default=2) < 2 or sum(self.testlet_sizes) > self.n_items:
             raise DataError("testlets must give sizes of 2 or more, as 2:2:4, which add up to at most n_items.")
+        if not (1 <= self.groups <= self.n_persons and self.covariates >= 0):
+            raise DataError("groups must be from 1 to n_persons, and covariates at least 0.")
         if self.blocks > self.n_items:
             raise DataError("There can't be more blocks than items.")
         if not (self.weight_sd >= 0 and abs(self.weight_correlation) <= 1):

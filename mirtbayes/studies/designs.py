@@ -110,6 +110,30 @@ def ordered() -> list[Cell]:
     return cells
 
 
+def populations() -> list[Cell]:
+    """Vertical scales with and without their grades named, and countries whose items differ only in difficulty."""
+    usual = Cell(link="logit", slope=1.4, slope_sd=0.25, correlation=".5", item_order="interleaved", group_spread=0.1)
+    scales = [
+        replace(
+            usual,
+            n_items=14 * (groups + 1),
+            n_persons=400 * groups,
+            groups=groups,
+            group_gap=gap,
+            group_items="vertical",
+        )
+        for groups, gap in ((3, 0.6), (3, 1.2), (5, 0.9), (8, 0.4), (8, 1.2))
+    ]
+    countries = [
+        replace(usual, n_items=30, n_persons=1000 * groups, groups=groups, group_gap=0.3, item_shift_sd=0.8)
+        for groups in (2, 5)
+    ]
+    return [
+        replace(cell, n_dims=n_dims, model_groups=model_groups)
+        for cell, n_dims, model_groups in product(scales + countries, (1, 2), ("declared", "none"))
+    ]
+
+
 CROSSED: dict[str, Callable[[], list[Cell]]] = {
     "kao1": kao1,
     "kao2": kao2,
@@ -118,6 +142,7 @@ CROSSED: dict[str, Callable[[], list[Cell]]] = {
     "robustness": robustness,
     "ordered": ordered,
     "advice": advice,
+    "populations": populations,
 }
 SPACE_FILLING: dict[str, Callable[[], list[Cell]]] = {
     "calibration": lambda: null_designs.right_or_wrong(4000, 1, "null", (5, 200), (200, 20_000)),

@@ -6,6 +6,7 @@ import numpy as np
 
 from mirtbayes.data.responses import MISSING, Responses, effective_weights
 from mirtbayes.studies.cell import ABILITIES, Cell
+from mirtbayes.studies.groups import Groups
 from mirtbayes.studies.items import TrueItems, draw_items
 
 _FOUR_OPTIONS = 0.25
@@ -25,10 +26,15 @@ def draw_sample(cell: Cell, rng: np.random.Generator) -> Sample:
     if cell.weight_sd:
         independent, weights = _unequally_sampled(cell, independent, rng)
     abilities = independent @ cell.root()
+    groups = Groups.draw(cell, items.curves, rng) if cell.groups > 1 or cell.covariates else None
+    if groups:
+        abilities = groups.placed(cell, abilities, rng)
     on_testlets = rng.standard_normal((cell.n_persons, len(items.testlets)))
-    values = items.curves.answer(np.column_stack([abilities, on_testlets]), rng)
+    values = (groups or items.curves).answer(np.column_stack([abilities, on_testlets]), rng)
 
     seen = items.booklets[np.arange(cell.n_persons) % cell.blocks]
+    if groups:
+        seen &= groups.seen[groups.background.group]
     if cell.speeded:
         values = np.where(_unreached(cell, seen, rng), _hurried_answers(cell, items, rng), values)
     if cell.blank_sheets:
@@ -38,6 +44,8 @@ def draw_sample(cell: Cell, rng: np.random.Generator) -> Sample:
     values[~seen] = MISSING
 
     responses = Responses.of(values, items.curves.cells)
+    if groups and cell.model_groups == "declared":
+        responses = replace(responses, background=groups.background)
     if cell.weight_sd:
         responses = replace(responses, weights=effective_weights(weights, "sampling"), weight_kind="sampling")
     return Sample(items, abilities, responses)

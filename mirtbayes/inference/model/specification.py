@@ -136,6 +136,13 @@ class Specification:
         room = min(n_pairs, spare_cells) - len(self.testlets.paths)
         return next((k for k in range(min(MAX_DIMS, n_items), 0, -1) if n_slopes(n_items, k) <= room), 0)
 
+    def added_parameters(self, n_dims: int) -> int:
+        """By one dimension more than `n_dims`."""
+        added = self.responses.n_items - n_dims
+        if background := self.responses.background:
+            added += (background.n_groups - 1) * (n_dims + 2) + len(background.terms)
+        return added
+
     def check_dims(self, n_dims: int | None) -> int:
         fixed, n_items = self.family.n_dims, self.responses.n_items
         n_dims = (fixed or 1) if n_dims is None else n_dims
