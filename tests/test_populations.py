@@ -98,7 +98,7 @@ def test_a_long_vertical_scale_is_not_shrunk_and_any_grade_can_be_the_reference(
     fit = mb.fit(data)
     np.testing.assert_allclose(fit.population["means"][:, 0], 1.2 * np.arange(8), rtol=0.1, atol=0.1)
     from_the_top = mb.fit(replace(data, background=replace(data.background, group=7 - data.background.group)))
-    assert from_the_top.loglik == pytest.approx(fit.loglik, abs=0.1)
+    assert from_the_top.loglik == pytest.approx(fit.loglik, abs=0.25)  # the groups' own priors are about the reference
 
 
 @pytest.mark.parametrize("method", ["laplace", "advi", "nuts"])
@@ -161,8 +161,8 @@ def test_plausible_values_recover_what_scores_shrink():
 @pytest.mark.parametrize("n_dims", [1, 2])
 @pytest.mark.parametrize("model_groups", ["declared", "none"])
 def test_a_vertical_scale_has_its_own_number_of_dimensions(n_dims, model_groups):
-    sizes = {"n_items": 56, "n_persons": 1500, "n_dims": n_dims, "model_groups": model_groups}
-    result = mb.assess(drawn(groups=3, group_gap=1.2, group_items="vertical", **sizes), guessing=0)
+    sizes = {"n_items": 60, "n_persons": 2000, "n_dims": n_dims, "model_groups": model_groups}
+    result = mb.assess(drawn(groups=5, group_gap=1.2, group_items="vertical", **sizes), guessing=0)
     assert (result.n_dims, result.n_major) == (n_dims, n_dims)
     assert result.booklets_as_groups == (model_groups == "none") == ("each booklet is taken" in words(result))
 

@@ -1,4 +1,4 @@
-"""Choosing the model whose ladder is climbed: its guessing, its testlets, its groups, and which answers were reached."""
+"""Choosing the model to climb: its guessing, its testlets, its groups, and which answers were reached."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
