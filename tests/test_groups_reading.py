@@ -335,13 +335,35 @@ def same_background(first, second):
     return all(np.array_equal(value, getattr(second, name)) for name, value in vars(first).items())
 
 
-@pytest.mark.parametrize("options", [{"group": "country"}, {"covariates": ["sex", "age"]}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"group": "country"},
+        {"covariates": ["sex", "age"]},
+        {"group": "country", "covariates": "age", "n_dims": 2, "method": "laplace"},
+    ],
+)
 def test_a_fit_keeps_its_background_when_saved(table, tmp_path, options):
-    fitted = mb.fit(read(table, **options))
+    data = read(table, group=options.get("group"), covariates=options.get("covariates"))
+    fitted = mb.fit(data, options.get("n_dims"), method=options.get("method", "map"), draws=50)
     loaded = mb.load(fitted.save(tmp_path / "fit.nc"))
     assert same_background(loaded.responses.background, fitted.responses.background)
     assert loaded.parameters.identical(fitted.parameters)
     assert np.allclose(loaded.scores()["score"], fitted.scores()["score"])
+    assert loaded.population.identical(fitted.population)
+    assert loaded.plausible_values(2).identical(fitted.plausible_values(2))
+    assert loaded.idata.identical(fitted.idata)
+
+
+@pytest.mark.parametrize("names_the_grades", [True, False])
+def test_a_result_on_a_vertical_scale_is_the_same_when_loaded(tmp_path, names_the_grades):
+    values, grades = vertical_scale(4, 1.2, 500, seed=0)
+    result = mb.assess(values, group=grades if names_the_grades else None, guessing=0, check=False)
+    loaded = mb.load(result.save(tmp_path / "result.nc"))
+    assert np.array_equal(loaded.responses.background.group, grades)
+    assert loaded.booklets_as_groups == (not names_the_grades)
+    assert str(loaded) == str(result)
+    pd.testing.assert_frame_equal(loaded.table, result.table)
 
 
 def test_the_command_writes_and_saves_the_groups(table, tmp_path):
