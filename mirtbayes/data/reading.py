@@ -17,6 +17,7 @@ from mirtbayes.data.file_options import FileOptions
 from mirtbayes.data.item_table import ItemTable, read_item_table
 from mirtbayes.data.notes import naming
 from mirtbayes.data.omits import settle_omits
+from mirtbayes.data.reading_record import Reading
 from mirtbayes.data.responses import Responses, effective_weights
 from mirtbayes.data.schemes import Instructions, make_scheme
 from mirtbayes.data.scoring import score
@@ -125,6 +126,7 @@ def read_responses(
     >>> read_responses({"q1": [1, 2, 3], "q2": [3, 3, 2]}, ordered=True, reverse="q2").scales
     ((1, 2, 3), (1, 2, 3))
     """
+    arguments = {name: value for name, value in locals().items() if name != "source"}
     codes = Codes.of(missing, omit)
     described = {"group": group, "covariates": covariates, "categorical": categorical}
     choices = items, drop, where, long, weights, item_info, key, *described.values()
@@ -174,6 +176,7 @@ def read_responses(
         sources=tuple(path.resolve() for path in map(existing_file, (source, key, item_info)) if path),
         item_info=None if item_info is None else item_table.info(list(answers)),
         background=background,
+        reading=Reading.of(source, arguments),
     )
 
 

@@ -13,6 +13,7 @@ from mirtbayes.data.background import Background
 from mirtbayes.data.cells import Cells
 from mirtbayes.data.columns import numbered_items
 from mirtbayes.data.errors import DataError
+from mirtbayes.data.reading_record import Reading
 from mirtbayes.data.tokens import label
 
 MISSING = -1
@@ -50,6 +51,8 @@ class Responses:
         The persons' groups and covariates, if any were named.
     sources
         The files read, which no output may overwrite.
+    reading
+        The file's name and checksum, and the choices that it was read with.
     """
 
     values: np.ndarray
@@ -64,6 +67,7 @@ class Responses:
     sources: tuple[Path, ...] = ()
     item_info: pd.DataFrame | None = None
     background: Background | None = None
+    reading: Reading | None = None
 
     @classmethod
     def of(cls, values: np.ndarray, cells: Cells | None = None) -> Self:

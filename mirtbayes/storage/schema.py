@@ -9,6 +9,7 @@ import xarray as xr
 
 from mirtbayes.data.background import Background, Term
 from mirtbayes.data.errors import DataError
+from mirtbayes.data.reading_record import Choice, Reading
 from mirtbayes.data.responses import Finding, Responses
 from mirtbayes.data.tokens import label
 from mirtbayes.families.base import Family
@@ -35,6 +36,7 @@ def write_responses(responses: Responses) -> xr.Dataset:
         "n_options": responses.n_options,
         "item_info": _write_item_info(responses.item_info),
         "background": responses.background and _write_background(responses.background),
+        "reading": responses.reading and _write_reading(responses.reading),
         "person_label_names": list(responses.persons.names),
         "weight_kind": responses.weight_kind,
         "findings": [
@@ -69,7 +71,20 @@ def read_responses(node: Any) -> Responses:
         findings=tuple(Finding(found["kind"], found["subject"], found["message"]) for found in facts["findings"]),
         item_info=_read_item_info(facts["item_info"]),
         background=_read_background(facts.get("background"), node),
+        reading=_read_reading(facts.get("reading")),
     )
+
+
+def _write_reading(reading: Reading) -> Facts:
+    choices = [{"name": name, "words": words, "in_memory": in_memory} for name, words, in_memory in reading.choices]
+    return {"file": reading.file, "sha256": reading.sha256, "choices": choices}
+
+
+def _read_reading(facts: Facts | None) -> Reading | None:
+    if facts is None:
+        return None
+    choices = (Choice(choice["name"], tuple(choice["words"]), choice["in_memory"]) for choice in facts["choices"])
+    return Reading(facts["file"], facts["sha256"], tuple(choices))
 
 
 def _write_background(background: Background) -> Facts:
