@@ -9,7 +9,7 @@ from scipy import special
 from mirtbayes.data.errors import DataError
 from mirtbayes.dimensionality import bootstrap, regression
 from mirtbayes.dimensionality.conditions import conditions
-from mirtbayes.dimensionality.exploration import count_scores, highest_rung
+from mirtbayes.dimensionality.exploration import count_scores, highest_rung, rough_margin
 from mirtbayes.dimensionality.populations import count_between_groups
 from mirtbayes.dimensionality.prospects import Prospects
 from mirtbayes.dimensionality.settings import Settings
@@ -87,12 +87,22 @@ class Climb:
     def fit(self, n_dims: int) -> Fit:
         if n_dims not in self.fits:
             self.status(f"fitting {n_dims} dimension(s), guessing {self.ladder.spec.guessing.kind}")
+            self.ladder.mode(n_dims, self._margin(n_dims))
             # The advice speaks of promax factors, so the scores must too, whatever axes a prior prefers.
             fit = replace(map_fit(self.ladder, n_dims), prior_fixes_axes=False)
             if self.settings.method == "advi":
                 fit = self._no_worse_than_below(with_posterior(fit, "advi", self.settings.seed, SamplerSettings()))
             self.fits[n_dims] = fit
         return self.fits[n_dims]
+
+    def _margin(self, n_dims: int) -> float:
+        """From the nearer of the tests that this rung takes part in, where rough fits have been explored."""
+        if n_dims == 1 or not self.ladder.has_searched(n_dims):
+            return 0.0
+        margin = rough_margin(self.ladder, n_dims - 1, self.settings)
+        if self.ladder.has_searched(n_dims + 1):
+            return min(abs(margin), abs(rough_margin(self.ladder, n_dims, self.settings)))
+        return margin
 
     def _no_worse_than_below(self, fit: Fit) -> Fit:
         """A spare dimension's posterior mean can fit worse than leaving that dimension empty."""

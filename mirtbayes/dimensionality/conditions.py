@@ -32,10 +32,18 @@ def conditions(spec: Specification, curves: LinearCurves) -> dict[str, float]:
         "testlet_share": sum(map(len, spec.testlets.positions)) / responses.n_items,
         "longest_testlet": max(map(len, spec.testlets.positions), default=0),
         "items_times_dimensions": responses.n_items * broad.n_dims,
-        "groups": responses.background.n_groups if responses.background else 1,
-        "covariates": len(responses.background.terms) if responses.background else 0,
+        **_population(spec),
         **_sampling(responses),
     }
+
+
+def _population(spec: Specification) -> dict[str, float]:
+    """A spare dimension also gains from chance differences in an item's difficulty between groups."""
+    if (sample := spec.composition) is None:
+        return {"groups": 1, "covariates": 0, "item_contrasts": 0.0}
+    n_groups, n_terms = sample.group_covariates.shape
+    groups_by_item = (sample.answerers[:, :n_groups] > 0).sum(axis=1)
+    return {"groups": n_groups, "covariates": n_terms, "item_contrasts": float(groups_by_item.mean() - 1 + n_terms)}
 
 
 def _sampling(responses: Responses) -> dict[str, float]:

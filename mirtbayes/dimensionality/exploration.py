@@ -57,6 +57,21 @@ def count_scores(ladder: Ladder) -> Callable[[int], int]:
     return n_scores
 
 
+def rough_margin(ladder: Ladder, n_dims: int, settings: Settings) -> float:
+    """By how much one more dimension's rough log-likelihood exceeds what chance could give it.
+
+    No bootstrap is spent here: where the regression doesn't reach, the null's usual mean and spread serve.
+    """
+    spec, null, alpha = ladder.spec, ladder.search(n_dims), float(np.clip(settings.alpha, 0.001, 0.1))
+    df = spec.added_parameters(n_dims)
+    cut = 1.9 * df + 3.5 * np.sqrt(df) + 5
+    if spec.is_built_in_ladder and isinstance(null.rough_curves, LinearCurves):
+        features = conditions(spec, null.rough_curves)
+        if not regression.out_of_range(spec.responses, features, alpha):
+            cut = regression.null_cut(features, alpha)
+    return float(ladder.search(n_dims + 1).rough_loglik - null.rough_loglik - cut / 2)
+
+
 @dataclass
 class Exploration:
     """`ladder` starts with the declared testlets, and ends with the found ones too."""
@@ -127,21 +142,11 @@ class Exploration:
         if k >= highest_rung(spec, self.settings) or self._prospects.are_spent(k):
             return False
         self.status(f"exploring {k + 1} dimensions")
-        gain = 2 * (self.ladder.search(k + 1).rough_loglik - self.top.rough_loglik)
-        if gain <= self._rough_cut():
+        if rough_margin(self.ladder, k, self.settings) <= 0:
             return False
+        gain = 2 * (self.ladder.search(k + 1).rough_loglik - self.top.rough_loglik)
         self._prospects.admit(k + 1, gain, count_scores(self.ladder))
         return True
-
-    def _rough_cut(self) -> float:
-        """No bootstrap is spent here: where the regression doesn't reach, the null's usual mean and spread serve."""
-        spec, alpha = self.ladder.spec, float(np.clip(self.settings.alpha, 0.001, 0.1))
-        if spec.is_built_in_ladder:
-            features = conditions(spec, self._curves)
-            if not regression.out_of_range(spec.responses, features, alpha):
-                return float(regression.null_cut(features, alpha))
-        df = spec.added_parameters(self.n_dims)
-        return 1.9 * df + 3.5 * np.sqrt(df) + 5
 
     def _add(self, clusters: Clusters) -> bool:
         new = [cluster for cluster in clusters.new(self.ladder.spec.testlets.of_item < 0) if self._may_try(cluster)]

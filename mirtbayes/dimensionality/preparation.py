@@ -1,7 +1,7 @@
 """Choosing the model to climb: its guessing, its testlets, its groups, and which answers were reached."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -55,8 +55,10 @@ class Preparation:
         """In a very large sample, the choice that some of the persons make, where it is sure to hold for all."""
         if len(spec.responses.values) <= 2 * _GUESSING_SAMPLE:
             return None
-        part = screen(spec.responses.sample(_GUESSING_SAMPLE, np.random.default_rng(0)))
-        if part.n_items < spec.responses.n_items:
+        part = spec.responses.sample(_GUESSING_SAMPLE, np.random.default_rng(0))
+        # The groups stay as they are: one that the sample leaves small or unlinked is held by its prior.
+        part = replace(screen(replace(part, background=None)), background=part.background)
+        if part.values.shape != (_GUESSING_SAMPLE, spec.responses.n_items):
             return None
         trial, gain = self._choose_guessing(spec.on(part))
         if trial.ladder.spec.estimates_guessing:

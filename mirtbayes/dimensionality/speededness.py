@@ -21,7 +21,7 @@ from mirtbayes.likelihood.rules import choose_rule
 
 _FEWEST_ITEMS = 15  # in a shorter test, a run of any telling length is also a whole passage
 _MOST_UNREACHED = 2 / 3  # of a person's items; beyond that it is a blank sheet
-_N_ROUNDS = 3
+_N_ROUNDS, _SETTLED = 3, 0.1  # the rounds end when the answers not reached change by less than this share
 _SUSPICIOUS, _CONVINCING = 5.0, 10.0  # gains in log-likelihood that call for the whole analysis, and that settle it
 _LEAST_SHARE, _LEAST_GAIN = 0.02, 0.02  # of persons, and in log-likelihood for each person
 _FIRST_LOOK = 5000  # persons
@@ -75,6 +75,14 @@ class _Stopping:
             joint / joint.sum(axis=1, keepdims=True), loglik, loglik - float(logs[:, 0] @ weights), len(shares) - 1
         )
 
+    @property
+    def unreached(self) -> float:
+        """The answers of an average person."""
+        return float(self.posterior.mean(axis=0) @ np.arange(self.posterior.shape[1]))
+
+    def is_near(self, unreached: float) -> bool:
+        return abs(self.unreached - unreached) <= _SETTLED * self.unreached
+
     def draw(self, rng: np.random.Generator) -> np.ndarray:
         return (self.posterior.cumsum(axis=1)[:, :-1] < rng.random((len(self.posterior), 1))).sum(axis=1)
 
@@ -114,20 +122,25 @@ def find_speededness(
     if some is not responses:
         stopping = _Stopping.fit(responses, plain.first.rough_curves)
     _, stopping = refit(plain.first, stopping)
-    if lead(*refit(plain.top, stopping)) < -stopping.n_params:
+    search, stopping = refit(plain.top, stopping)
+    if lead(search, stopping) < -stopping.n_params:
         return None
-    search = explore(spec.on(reached(stopping))).top
+    explored = explore(spec.on(reached(stopping)))
+    search, first_unreached = explored.top, stopping.unreached
     stopping = _Stopping.fit(responses, search.rough_curves)
     for _ in range(_N_ROUNDS):
-        search, stopping = refit(search, stopping)
+        search, stopping, before = *refit(search, stopping), stopping
+        if stopping.is_near(before.unreached):
+            break
 
     by_length = responses.weights @ stopping.posterior / responses.size
     share, is_sizeable = float(1 - by_length[0]), stopping.gain >= _LEAST_GAIN * responses.size
     if lead(search, stopping) < _CONVINCING or share < _LEAST_SHARE or not is_sizeable:
         return None
-    judged = reached(stopping)
-    found = Speededness(share, float(by_length @ np.arange(len(by_length)) / share), judged.values != responses.values)
-    return found, explore(spec.on(judged))
+    if not stopping.is_near(first_unreached):
+        explored = explore(spec.on(reached(stopping)))
+    unreached = explored.ladder.spec.responses.values != responses.values
+    return Speededness(share, float(by_length @ np.arange(len(by_length)) / share), unreached), explored
 
 
 def _from_the_end(values: np.ndarray) -> np.ndarray:

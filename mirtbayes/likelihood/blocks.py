@@ -17,7 +17,7 @@ def over_blocks(
     """Join the blocks' first results, which are by person, and add up their second."""
     n_patterns = len(patterns.weights)
     threads = max(1, min(n_threads(), n_patterns * nodes_each // _WORTH_A_THREAD))
-    n_blocks = max(n_patterns / BLOCK, n_patterns * nodes_each / _LONGEST_BLOCK)
+    n_blocks = max(round(n_patterns / BLOCK), n_patterns * nodes_each / _LONGEST_BLOCK)
     size = -(-n_patterns // (threads * int(np.ceil(n_blocks / threads))))
 
     def run(first: int) -> tuple[np.ndarray, np.ndarray]:

@@ -66,7 +66,7 @@ def choose_rule(
     if precision is None:
         precision = precision_to_resolve(curves, patterns.response_rate)
     testlets = testlets or TestletRule.for_items(curves, level)
-    frame = curves.population and Frame.around(curves.population)
+    frame = Frame.around(curves.population) if curves.population else None
     root = np.linalg.cholesky(frame.covariance) if frame else np.eye(curves.n_dims)
     sharpness, axes = np.linalg.eigh(root.T @ precision @ root)
     spacing, radius, n_nodes = _lattice_size(sharpness, float(patterns.weights.sum()), level)

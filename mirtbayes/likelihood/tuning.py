@@ -44,9 +44,12 @@ STEPS_PER_ROUND, MOST_ROUNDS = 12, 60
 REDESIGN_AT = 1.2  # the growth in precision that calls for a new rule
 FREE_DESIGNS = 4  # of one level's rules; later ones keep all the resolution of the one before
 ROUGH_GAIN, FINAL_GAIN = 2e-3, 1e-3  # log density still expected when a search stops
+USUAL_PARAMETERS = 100  # a larger model may leave as much for each parameter
+ROUGH_CREEP = 0.002  # for each item: a rough search that gains less in a round has settled
 ONE_DIMENSION_STRICTNESS = 30  # steps are cheap there, and the estimates are compared with other programs'
 LATTICE_NOISE, POINTS_NOISE = 0.005, 200  # how far the value may fall in an uphill step; the latter over the points
 ROUGH_ERROR = 8  # of a rough log-likelihood, at most
+SHARE_OF_MARGIN, MOST_SLACK = 0.1, 10  # the error that a clear decision can bear, and its limit in allowed errors
 RESTART_SCALE = 0.3  # of the new axis, when a model has ended below the one nested in it
 
 

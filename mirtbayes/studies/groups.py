@@ -23,7 +23,7 @@ class Groups:
         """On a vertical scale each grade shares half of its items with the next, and they suit both."""
         numbers, n_items = np.arange(cell.groups), curves.cells.n_items
         seen = np.ones((cell.groups, n_items), bool)
-        levels = np.full(n_items, numbers.mean())
+        levels: np.ndarray = np.full(n_items, numbers.mean())
         if cell.group_items == "vertical":
             block = np.arange(n_items) * (cell.groups + 1) // n_items
             seen, levels = np.isin(block - numbers[:, None], (0, 1)), block - 0.5

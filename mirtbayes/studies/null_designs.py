@@ -59,21 +59,23 @@ def large() -> list[Cell]:
 
 
 def wide(n_cells: int, seed: int) -> list[Cell]:
-    """Ordered items, testlets, booklets and weights, alone and together, in up to nine dimensions."""
+    """Ordered items, testlets, booklets, weights and groups, alone and together, in up to nine dimensions."""
     cells = []
-    for number, (dims, items, persons, *kinds) in enumerate(_halton(n_cells, 7, seed)):
+    for number, (dims, items, persons, *kinds) in enumerate(_halton(n_cells, 9, seed)):
         rng = np.random.default_rng([seed, number])
         n_dims = 1 + int(np.searchsorted(_SHARE_UP_TO_DIMS, dims))
-        cell = _plain_test(n_dims, _between(3 * n_dims + 2, _most_items(n_dims), items**1.3), rng)
-        if kinds[0] < 0.55:
+        cell = _plain_test(n_dims, _between(3 * n_dims + 2, _most_items(n_dims), items**1.35), rng)
+        if kinds[0] < 0.5:
             cell = _with_ordered_items(cell, rng)
         if kinds[1] < 0.3 and cell.n_items >= 10 * n_dims + 5:
             cell = _with_booklets(cell, rng)
-        if kinds[2] < (0.42 if n_dims < 5 else 0.22) and _can_take_testlets(cell):
+        if kinds[2] < (0.35 if n_dims < 5 else 0.2) and _can_take_testlets(cell):
             cell = _with_testlets(cell, rng)
         if kinds[3] < 0.22:
-            cell = replace(cell, weight_sd=_uniform(0.1, 1.1, rng), weight_correlation=_uniform(-0.4, 0.4, rng))
-        cells.append(_with_persons(cell, persons))
+            cell = replace(cell, weight_sd=_uniform(0.1, 1.2, rng), weight_correlation=_uniform(-0.4, 0.4, rng))
+        if kinds[4] < 0.24 and cell.n_items * n_dims <= 300:
+            cell = _with_groups(cell, rng)
+        cells.append(_with_persons(cell, persons, size=kinds[5]))
     return cells
 
 
@@ -82,7 +84,7 @@ def _uniform(low: float, high: float, rng: np.random.Generator) -> float:
 
 
 def _most_items(n_dims: int) -> int:
-    return round(500 / n_dims**0.8)
+    return 600 if n_dims <= 4 else round(1500 / n_dims**1.2)
 
 
 def _plain_test(n_dims: int, n_items: int, rng: np.random.Generator) -> Cell:
@@ -159,13 +161,34 @@ def _with_testlets(cell: Cell, rng: np.random.Generator) -> Cell:
     )
 
 
-def _with_persons(cell: Cell, share: float) -> Cell:
-    """The null hardly depends on N, while the cost does: the costlier a test, the fewer persons it gets."""
-    is_plain = cell.categories == 2 and cell.blocks == 1 and not cell.testlets and not cell.weight_sd
-    if is_plain and cell.n_dims <= 5 and cell.n_items <= 200:  # from 200 persons, `right_or_wrong` has these
-        return replace(cell, n_persons=_between(70, 200, share))
-    seen = min(1, cell.blocks_seen / cell.blocks)
-    cost = cell.n_items * 2.4 ** (cell.n_dims - 1) * (4 if cell.testlets else 1)
-    fewest = 100 / seen
+def _with_groups(cell: Cell, rng: np.random.Generator) -> Cell:
+    kind, covariates = rng.random(), _between(1, 8, rng.random())
+    if kind < 0.2:
+        return replace(cell, covariates=covariates)
+    grades = int(rng.integers(2, 9))
+    if kind < 0.55 and cell.blocks == 1 and cell.n_items >= (grades + 1) * (3 * cell.n_dims + 1):
+        return replace(cell, groups=grades, group_gap=_uniform(0, 1.2, rng), group_spread=0.1, group_items="vertical")
+    groups = _between(1.7, 40, rng.random() ** 1.6)
+    gap = _uniform(0, 2 / groups, rng)
+    return replace(cell, groups=groups, group_gap=gap, group_spread=0.15, covariates=covariates * (kind > 0.8))
+
+
+def _with_persons(cell: Cell, share: float, size: float) -> Cell:
+    """The null hardly depends on N, while the cost does: the costlier a test, the fewer persons it gets.
+
+    `size` picks the few cells that are very small or very large, and `share` the place within the range.
+    """
+    seen = 2 / (cell.groups + 1) if cell.group_items == "vertical" else min(1, cell.blocks_seen / cell.blocks)
+    has_groups = cell.groups > 1 or cell.covariates > 0
+    cost = cell.n_items * 2.4 ** (cell.n_dims - 1) * (4 if cell.testlets else 1) * (2 if has_groups else 1)
+    if size > 0.8 and cost <= 100:
+        return replace(cell, n_persons=_between(20_000, 100_000, share))
+    is_plain = cell.categories == 2 and cell.blocks == 1 and not (cell.testlets or cell.weight_sd or has_groups)
+    # From 200 persons, `right_or_wrong` has the plain tests.
+    if (size < 0.08 and not has_groups) or (is_plain and cell.n_dims <= 5 and cell.n_items <= 200):
+        return replace(cell, n_persons=_between(30 / seen, 200 / seen, share))
+    fewest = max(100 / seen, 25 * cell.groups)
     most = np.clip(600_000 / cost, 4 * fewest, 20_000)
+    if cell.n_items > 200 and not cell.testlets:
+        most = max(most, 2500)
     return replace(cell, n_persons=_between(fewest, most, share))

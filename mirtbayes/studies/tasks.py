@@ -71,7 +71,8 @@ def _specified(cell: Cell, sample: Sample, responses: Responses) -> Specificatio
 
 def _null_gain(spec: Specification, n_dims: int) -> dict[str, Any]:
     ladder = Ladder(spec)
-    null, wider = ladder.mode(n_dims), ladder.mode(n_dims + 1)
+    margin = 2 * np.sqrt(spec.responses.n_items)  # which allows an error of a third of the null's SD between rules
+    null, wider = ladder.mode(n_dims, margin), ladder.mode(n_dims + 1, margin)
     return conditions(spec, linear_curves_at(spec, n_dims, null.values)) | {
         "g2_diff": 2 * (wider.loglik - null.loglik),
         "converged": null.converged and wider.converged,

@@ -26,10 +26,11 @@ class Ladder:
         self._searches: dict[int, Search] = {}
         self._modes: dict[int, Mode] = {}
 
-    def mode(self, n_dims: int) -> Mode:
+    def mode(self, n_dims: int, margin: float = 0.0) -> Mode:
+        """`margin` is as for `Search.finish`, and counts the first time only."""
         if n_dims not in self._modes:
             with quiet_blas():
-                self._modes[n_dims] = self._no_worse_than_below(self.search(n_dims).finish(), n_dims)
+                self._modes[n_dims] = self._no_worse_than_below(self.search(n_dims).finish(margin), n_dims)
         return self._modes[n_dims]
 
     def search(self, n_dims: int) -> Search:
@@ -38,6 +39,9 @@ class Ladder:
                 objective = Objective(self.spec, n_dims)
                 self._searches[n_dims] = Search(objective, self._start(objective))
         return self._searches[n_dims]
+
+    def has_searched(self, n_dims: int) -> bool:
+        return n_dims in self._searches
 
     @property
     def roughness(self) -> float:

@@ -85,9 +85,16 @@ class Search:
         self.rough, self.rough_curves = self._estimate.values, self._estimate.curves
         self.rough_loglik = float(self._optimiser.current.pointwise @ objective.spec.patterns.weights)
 
-    def finish(self) -> Mode:
-        patterns = self.objective.spec.patterns
-        for level in range(1, tuning.TOP_LEVEL):
+    def finish(self, margin: float = 0.0) -> Mode:
+        """`margin` is how far the log-likelihood is from changing any decision. A wide one needs no finest rule.
+
+        It is negative for a model that is rejected, whose rough estimates may then serve.
+        """
+        patterns, first_level = self.objective.spec.patterns, 1
+        slack = min(tuning.SHARE_OF_MARGIN * abs(margin), tuning.MOST_SLACK * self._allowed_error)
+        if self.objective.n_dims > 2 and slack > self._allowed_error:
+            self._allowed_error, first_level = slack, 0 if margin < 0 else 1
+        for level in range(first_level, tuning.TOP_LEVEL):
             at_rest = self._first_rested if level == self._first_level else self._optimise(level)
             estimate, pointwise = self._estimate, self._optimiser.current.pointwise
             loglik, error = confirm(estimate.curves, patterns, pointwise, level, estimate.to_resolve)
@@ -105,14 +112,21 @@ class Search:
             scaling = preconditioner(objective, estimate.values, estimate.curves, estimate.precision)
             at_rest = optimiser.run(scaling, self._tolerance(level, design.rule), tuning.STEPS_PER_ROUND)
             self._estimate = _Estimate(objective, optimiser.x)
-            # Thousands of parameters can creep along flat ridges at great cost, long after the value has settled.
-            has_settled = level > 1 and abs(optimiser.current.value - before) < self._allowed_error / 5
+            has_settled = abs(optimiser.current.value - before) < self._creep(level)
             if not design.serves(self._estimate):
                 design.renew(self._estimate)
                 self._aim_at(design.rule)
             elif at_rest or has_settled:
                 return True
         return False
+
+    def _creep(self, level: int) -> float:
+        """A round that gains less is creeping along a flat ridge, which many parameters can do for minutes."""
+        if self.objective.n_dims == 1 or self.objective.users_bounds:
+            return self._allowed_error / 5 if level > 1 else 0.0
+        if level == 0:
+            return tuning.ROUGH_CREEP * self.objective.spec.responses.n_items
+        return self._allowed_error / 5
 
     def _aim_at(self, rule: Rule) -> None:
         noise = rule.noise * math.sqrt(self._size / tuning.USUAL_SIZE)
@@ -121,6 +135,7 @@ class Search:
     def _tolerance(self, level: int, rule: Rule) -> float:
         """The gain that may still be expected when the optimiser stops."""
         tolerance = tuning.FINAL_GAIN if level else tuning.ROUGH_GAIN
+        tolerance *= max(self.objective.size / tuning.USUAL_PARAMETERS, 1)
         if self.objective.n_dims == 1:
             tolerance /= tuning.ONE_DIMENSION_STRICTNESS
         if level and self.objective.users_bounds:

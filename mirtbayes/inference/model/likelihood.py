@@ -66,8 +66,10 @@ class MarginalLikelihood:
         if probabilities is not None:
             return TabulatedCurves(*shared, probabilities, population=self.population(values))
         testlet_slopes = spec.testlets.slopes_by_item(values.get("testlet_slopes", _NONE))
-        items = values["slopes"], values["intercepts"], testlet_slopes, spec.family.form
-        return LinearCurves(*shared, *items, population=self.population(values))
+        slopes, intercepts = values["slopes"], values["intercepts"]
+        return LinearCurves(
+            *shared, slopes, intercepts, testlet_slopes, spec.family.form, population=self.population(values)
+        )
 
     def population(self, values: Mapping[str, np.ndarray]) -> Population | None:
         if self.spec.composition is None:

@@ -47,7 +47,9 @@ class Specification:
     def composition(self) -> Composition | None:
         """None with one population."""
         responses = self.responses
-        return responses.background and Composition.of(responses.background, responses.values, responses.weights)
+        return (
+            Composition.of(responses.background, responses.values, responses.weights) if responses.background else None
+        )
 
     @cached_property
     def local_parameters(self) -> tuple[str, ...]:
