@@ -1,0 +1,54 @@
+"""The chance of each answer given a person's total on the items that they answered.
+
+Given ability, a total's characteristic function is the product of its items'. So one item is taken out of it by a
+division, where Lord and Wingersky's recursion would have to run again for each item and each booklet.
+"""
+
+import numpy as np
+
+from mirtbayes.data.cells import Cells
+
+_FEW_BOOKLETS = 16
+
+
+def chances_given_totals(
+    cells: Cells, passing: np.ndarray, weights: np.ndarray, seen: np.ndarray, booklets: np.ndarray, totals: np.ndarray
+) -> np.ndarray:
+    """[row, cell], where a row is one of `booklets` with one of `totals`. Items outside the booklet get 0.
+
+    `passing` is [node, step], `weights` are the nodes', and `seen` is [booklet, item].
+    """
+    probabilities = np.ascontiguousarray(np.maximum(cells.between(passing), 0).T)
+    above_lowest = probabilities[cells.cell_above_step]
+    # An odd period has no frequency of π, at which an even chance's characteristic function is 0.
+    period = int((seen @ (cells.n_categories - 1)).max()) // 2 * 2 + 3
+    joint, of_total = np.zeros((len(totals), cells.n_steps)), np.zeros(len(totals))
+    for frequency in 2 * np.pi * np.arange(period // 2 + 1) / period:
+        terms = above_lowest * np.exp(1j * frequency * cells.number_of_step)[:, None]
+        of_items = probabilities[cells.offsets[:-1]] + cells.sum_steps(terms.T).T
+        of_booklets = _products(of_items, seen) * weights
+        terms /= of_items if cells.all_binary else of_items[cells.item_of_step]
+        # Each frequency but 0 stands for its negative too.
+        inverting = np.exp(-1j * frequency * totals) * (2 if frequency else 1)
+        joint += (inverting[:, None] * (of_booklets @ terms.T)[booklets]).real
+        of_total += (inverting * of_booklets.sum(axis=1)[booklets]).real
+    # The clipping is for totals so unlikely that only rounding error is left of them.
+    chances = np.zeros((len(totals), cells.n_cells))
+    chances[:, cells.cell_above_step] = np.clip(joint / np.maximum(of_total, 1e-300)[:, None], 0, 1)
+    chances[:, cells.offsets[:-1]] = np.maximum(1 - cells.sum_by_item(chances), 0)
+    return chances * (seen[booklets] / cells.sum_by_item(chances))[:, cells.item_of_cell]
+
+
+def work_of(cells: Cells, n_nodes: int, seen: np.ndarray) -> float:
+    """Roughly the nanoseconds that `chances_given_totals` takes."""
+    n_frequencies = (seen @ (cells.n_categories - 1)).max() / 2
+    by_step = (15 if len(seen) <= _FEW_BOOKLETS else 45) + len(seen) * 0.3
+    return float(n_frequencies * (n_nodes * (cells.n_steps * by_step + 40 * len(seen)) + 10 * cells.n_steps * len(seen)))
+
+
+def _products(of_items: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """[booklet, node], from [item, node]."""
+    if len(seen) <= _FEW_BOOKLETS:
+        return np.array([of_items[items].prod(axis=0) for items in seen])
+    flags = seen.astype(float)
+    return np.exp(flags @ np.log(np.maximum(np.abs(of_items), 1e-300)) + 1j * (flags @ np.angle(of_items)))
