@@ -29,6 +29,7 @@ _HOMES = {
     "families.base": ["Compensatory", "Family", "Parameter"],
     "families.builtin": ["Confirmatory"],
     "families.steps": ["Steps"],
+    "fit_statistics.overall": ["Goodness"],
     "studies.summaries": ["Study"],
 }
 
@@ -66,6 +67,7 @@ if TYPE_CHECKING:  # the same names, for editors and type checkers
     from mirtbayes.families.base import Parameter as Parameter
     from mirtbayes.families.builtin import Confirmatory as Confirmatory
     from mirtbayes.families.steps import Steps as Steps
+    from mirtbayes.fit_statistics.overall import Goodness as Goodness
     from mirtbayes.report import plot as plot
     from mirtbayes.studies.summaries import Study as Study
 

@@ -4,11 +4,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import pandas as pd
+
 from mirtbayes import storage
 from mirtbayes.api.arguments import FilePath
 from mirtbayes.api.fitted import Fit
 from mirtbayes.data.outputs import writable
 from mirtbayes.dimensionality import explanation, indices, verdict
+from mirtbayes.fit_statistics import Goodness
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,6 +44,16 @@ class Result(indices.IndexedAssessment):
     def major_fit(self) -> Fit:
         """The model with a dimension for each score to report."""
         return Fit.of(super().major_fit)
+
+    @property
+    def goodness(self) -> Goodness:
+        """Of `fit`."""
+        return self.fit.goodness
+
+    @property
+    def item_fit(self) -> pd.DataFrame:
+        """Of `fit`."""
+        return self.fit.item_fit
 
     @property
     def verdict(self) -> str:

@@ -79,7 +79,10 @@ def _affordable(strata: list[Stratum], curves: Curves) -> tuple[list[Stratum], N
     n_nodes, kept, spacing = min(n_nodes, 2**16), strata, 1
     while True:
         nodes = nodes_for(curves, n_nodes)
-        if sum(total_scores.work_of(curves.cells, len(nodes.weights), each.booklets.seen) for each in kept) < _MOST_WORK:
+        if (
+            sum(total_scores.work_of(curves.cells, len(nodes.weights), each.booklets.seen) for each in kept)
+            < _MOST_WORK
+        ):
             return kept, nodes
         if n_nodes >= 2 * _FEWEST_NODES:
             n_nodes /= 2
@@ -194,7 +197,9 @@ def _notes(fit: Estimate, strata: list[Stratum]) -> list[str]:
     responses, notes = fit.responses, []
     if not responses.observed.all():
         notes.append("With missing answers, each person is judged by their total on the items that they answered.")
-    if (n_used := sum(np.count_nonzero(each.responses.weights) for each in strata)) < np.count_nonzero(responses.weights):
+    if (n_used := sum(np.count_nonzero(each.responses.weights) for each in strata)) < np.count_nonzero(
+        responses.weights
+    ):
         notes.append(f"To save time, only {n_used:,} evenly spaced rows were used.")
     if responses.background and responses.background.n_groups > 1:
         notes.append("The groups are pooled, so items that work differently between groups may not show.")

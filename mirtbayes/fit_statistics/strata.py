@@ -52,7 +52,7 @@ class Stratum:
 
 
 def strata_of(responses: Responses, curves: Curves, group: int | None = None) -> list[Stratum]:
-    """Of one group, or of everyone. Where the model predicts many different means, neighbouring ones share a stratum."""
+    """Of one group, or of everyone. Where the model predicts many means, neighbouring ones share a stratum."""
     background, weights = responses.background, responses.weights
     if background is None or curves.population is None:
         return [Stratum(responses)]

@@ -43,7 +43,9 @@ def work_of(cells: Cells, n_nodes: int, seen: np.ndarray) -> float:
     """Roughly the nanoseconds that `chances_given_totals` takes."""
     n_frequencies = (seen @ (cells.n_categories - 1)).max() / 2
     by_step = (15 if len(seen) <= _FEW_BOOKLETS else 45) + len(seen) * 0.3
-    return float(n_frequencies * (n_nodes * (cells.n_steps * by_step + 40 * len(seen)) + 10 * cells.n_steps * len(seen)))
+    return float(
+        n_frequencies * (n_nodes * (cells.n_steps * by_step + 40 * len(seen)) + 10 * cells.n_steps * len(seen))
+    )
 
 
 def _products(of_items: np.ndarray, seen: np.ndarray) -> np.ndarray:

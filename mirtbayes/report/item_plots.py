@@ -5,15 +5,17 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from mirtbayes import fit_statistics
 from mirtbayes.data.errors import DataError
 from mirtbayes.dimensionality.assessment import Assessment
 from mirtbayes.dimensionality.fit_arguments import as_fit
 from mirtbayes.inference.fit import Fit
 from mirtbayes.inference.posterior.predictive import expected_scores
-from mirtbayes.report.style import ACCENT, MUTED, PALETTE, figure, plain
+from mirtbayes.report.style import ACCENT, MUTED, PALETTE, WARNING, figure, plain
 
 type Plane = tuple[int, int]
 _MOST_NAMED = 20
+_FEW_GAPS = 0.1  # the share of missing answers up to which the whole test stands for what persons answered
 
 
 def _columns(fit: Fit, dims: Plane) -> list[int]:
@@ -201,8 +203,10 @@ def item_vectors(fit: Fit | Assessment, dims: Plane = (1, 2)) -> Figure:
     return made
 
 
-def information(fit: Fit | Assessment, item: str | int | None = None, dims: Plane = (1, 2)) -> Figure:
-    """Information by direction at a grid of abilities, of the whole test or of one item.
+def information(
+    fit: Fit | Assessment, item: str | int | None = None, dims: Plane = (1, 2), factor: int | str | None = None
+) -> Figure:
+    """The information of the whole test or of one item: along a factor, or by direction in a plane.
 
     Parameters
     ----------
@@ -211,14 +215,45 @@ def information(fit: Fit | Assessment, item: str | int | None = None, dims: Plan
     item
         Its name, or its position from 0. By default the whole test.
     dims
-        The two dimensions to show, counted from 1.
+        The plane's two dimensions, counted from 1.
+    factor
+        The one to follow instead, by number or name, as for `Fit.information`. A fit with one dimension has no plane,
+        so its factor is followed.
 
     Returns
     -------
     matplotlib.figure.Figure
-        At each point, a line for each direction, as long as the information in that direction.
+        Along a factor, the information and beside it a test's standard error. In a plane, a line for each direction
+        at each point of a grid, as long as the information in that direction.
     """
     fit = as_fit(fit)
+    if factor is None and fit.n_dims > 1:
+        return _information_by_direction(fit, item, dims)
+    found = fit_statistics.information(fit, 1 if factor is None else factor, items=None if item is None else [item])
+    name = found.attrs["factor"]
+    label = "Ability" if fit.n_dims == 1 else plain(name if isinstance(name, str) else f"Factor {name}", 40)
+    if item is not None:
+        made, axes = figure()
+        axes.plot(found["ability"], found["information"], color=ACCENT)
+        axes.set(xlim=(-4, 4), ylim=(0, None), xlabel=label, ylabel="Information")
+        axes.set_title(plain(found["item"].item(), 50))
+        return made
+    made, (left, right) = figure(7.6, 3.2, columns=2)
+    lines = [("", f"All {fit.responses.n_items} items", ACCENT)]
+    if fit.responses.missing_share > _FEW_GAPS:
+        lines.append(("average_", "As many as an average person answered", WARNING))
+    for prefix, answered, colour in lines:
+        left.plot(found["ability"], found[f"{prefix}information"], color=colour, label=answered)
+        right.plot(found["ability"], found[f"{prefix}se"], color=colour)
+    highest = max(1.0, 2 * float(found["average_se"].min()))
+    left.set(xlim=(-4, 4), ylim=(0, None), xlabel=label, ylabel="Test information")
+    right.set(xlim=(-4, 4), ylim=(0, highest), xlabel=label, ylabel="Standard error")
+    if len(lines) > 1:
+        made.legend(frameon=False, fontsize=9, loc="outside upper center", ncols=2)
+    return made
+
+
+def _information_by_direction(fit: Fit, item: str | int | None, dims: Plane) -> Figure:
     x, y = _grid(2, 5)
     cells = fit.responses.cells
     chosen = slice(None) if item is None else cells.item_of_cell == fit.position_of(item)
