@@ -60,7 +60,10 @@ def test_item_plots_draw(name, result, tmp_path):
     figure.savefig(tmp_path / "plot.png")
     assert figure.axes[0].has_data()
     with pytest.raises(mb.DataError, match="two different dimensions"):
-        getattr(mb.plot, name)(result.fits[1])
+        getattr(mb.plot, name)(result.fit, dims=(1, 3))
+    if name != "information":  # which has curves for one dimension
+        with pytest.raises(mb.DataError, match="two different dimensions"):
+            getattr(mb.plot, name)(result.fits[1])
 
 
 def test_the_rlr_plot_shows_the_table(result):
