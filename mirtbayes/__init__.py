@@ -12,6 +12,7 @@ _HOMES = {
     "api.comparing": ["compare"],
     "api.fitted": ["Fit"],
     "api.fitting": ["build_model", "fit", "predictive_check"],
+    "api.invariance": ["Invariance", "invariance"],
     "api.result": ["Result"],
     "api.saving": ["load", "save"],
     "api.simulating": ["simulate", "study"],
@@ -45,6 +46,8 @@ if TYPE_CHECKING:  # the same names, for editors and type checkers
     from mirtbayes.api.fitting import build_model as build_model
     from mirtbayes.api.fitting import fit as fit
     from mirtbayes.api.fitting import predictive_check as predictive_check
+    from mirtbayes.api.invariance import Invariance as Invariance
+    from mirtbayes.api.invariance import invariance as invariance
     from mirtbayes.api.result import Result as Result
     from mirtbayes.api.saving import load as load
     from mirtbayes.api.saving import save as save

@@ -1,0 +1,1 @@
+"""Whether a test works alike in several groups."""
