@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from mirtbayes.api import fitting
-from mirtbayes.api.arguments import Data, FamilyChoice, TestletChoice, as_responses
+from mirtbayes.api.arguments import Data, FamilyChoice, TestletChoice, Weights, as_responses
 from mirtbayes.api.assessing import assess
 from mirtbayes.api.fitted import Fit
 from mirtbayes.api.result import Result
 from mirtbayes.data.errors import DataError, listed
+from mirtbayes.data.reading import Group
 from mirtbayes.dimensionality.invariance import summary
 from mirtbayes.dimensionality.invariance.comparison import Comparison, compare_groups, compare_scores
 from mirtbayes.dimensionality.invariance.groups import background_of
@@ -58,6 +59,8 @@ def invariance(
     guessing: GuessingChoice | None = None,
     family: FamilyChoice | None = None,
     testlets: TestletChoice = None,
+    weights: Weights = None,
+    group: Group = None,
 ) -> Invariance:
     """Find whether a test works alike in each group, and how far any differences move scores.
 
@@ -70,6 +73,8 @@ def invariance(
         By default a fit's own, or one for each score that a result advises. Data are assessed first, to find those.
     guessing, family, testlets
         For data: as for `fit` if `n_dims` is given or the family fixes it, and otherwise as for `assess`.
+    weights, group
+        As for `read_responses`.
 
     Returns
     -------
@@ -77,13 +82,14 @@ def invariance(
         The verdict, the items that differ, each group's dimensions, and the nested models in ``table``.
     """
     choices = {"guessing": guessing, "family": family, "testlets": testlets}
+    reading: dict[str, Any] = {"weights": weights, "group": group}
     given: dict[str, Any] = {name: choice for name, choice in choices.items() if choice is not None}
     if isinstance(data, Fit | Result):
-        if given:
-            raise DataError(f"A fit or a result has its own {listed(given)}. Pass the data to choose another.")
+        if names := [name for name, choice in (choices | reading).items() if choice is not None]:
+            raise DataError(f"A fit or a result has its own {listed(names)}. Pass the data to choose another.")
         model = data
     else:
-        responses = as_responses(data)
+        responses = as_responses(data, **reading)
         background_of(responses)  # refused before any fitting
         if n_dims is None and as_family(family or "logistic").ladder:
             model = assess(responses, check=False, **given)

@@ -12,6 +12,7 @@ from mirtbayes.dimensionality.wording import count, fraction, series
 from mirtbayes.inference.fit import Fit
 from mirtbayes.report import evidence_plots as plots
 from mirtbayes.report.exports import has_solution, parameter_table
+from mirtbayes.report.group_section import group_facts
 from mirtbayes.report.page_parts import embedded, formatted_correlations, priors_in_words, templates, write_page
 from mirtbayes.runtime.threads import quiet_blas
 
@@ -50,6 +51,7 @@ def _facts(fit: Fit) -> dict[str, Any]:
         "correlations": correlations,
         "testlets": testlets.assign(variance=testlets["variance"].map(_number)).reset_index(),
         "items": _items(fit, solution),
+        "groups": group_facts(fit),
         "priors": priors_in_words(fit),
         "estimates": _ESTIMATES[fit.method],
     }

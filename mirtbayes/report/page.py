@@ -7,6 +7,7 @@ from mirtbayes.data.errors import listed
 from mirtbayes.dimensionality import explanation, indices, verdict
 from mirtbayes.dimensionality.indices import IndexedAssessment
 from mirtbayes.report import evidence_plots as plots
+from mirtbayes.report.group_section import group_facts
 from mirtbayes.report.page_parts import embedded, formatted_correlations, priors_in_words, templates, write_page
 from mirtbayes.runtime.threads import quiet_blas
 
@@ -60,6 +61,7 @@ def _report_facts(result: IndexedAssessment) -> dict[str, Any]:
         "subscale_correlations": formatted_correlations(blueprint.correlations, "subscale") if blueprint else None,
         "correlations": "tetrachoric" if result.responses.cells.all_binary else "polychoric",
         "low_scorers": _low_scorers(result),
+        "groups": group_facts(result),
         "priors": priors_in_words(result.fit),
     }
 
