@@ -43,7 +43,7 @@ class ScoreMoments:
 
     @classmethod
     def of(cls, curves: Curves, responses: Responses) -> Self:
-        curves, theta, scores = curves.within_groups, _abilities(curves.n_dims), responses.score_of_cell
+        curves, theta, scores = curves.within_groups, even_abilities(curves.n_dims), responses.score_of_cell
         means, squares = _conditional_moments(curves, theta, scores)
         testlet = np.zeros((responses.n_items,) * 2)
         if isinstance(curves, LinearCurves) and curves.structure.testlets:
@@ -111,7 +111,7 @@ class ScoreMoments:
 
 
 @cache
-def _abilities(n_dims: int) -> np.ndarray:
+def even_abilities(n_dims: int) -> np.ndarray:
     """Evenly spread, with exactly the standard normal's mean and covariance."""
     from scipy.stats import qmc
 
