@@ -36,7 +36,8 @@ class Invariance(Comparison):
         ``logits`` with their ``se`` and ``p``, the ``slope_ratio``, whether it ``differs``, and in what ``kind``.
     scores, score_items
         By group and score: the ability's ``mean`` and ``sd``, its ``mean_on_anchors``, the ``signed`` and
-        ``unsigned`` points that the items' differences add, and the ``score_sd``. And each score's items.
+        ``unsigned`` points that the items' differences add, the ``link_error`` (how far those would move with
+        other items like these) and the ``score_sd``. And each score's items.
     fit
         The scalar model.
     notes

@@ -21,9 +21,10 @@ from mirtbayes.families.true_scores import ScoreMoments
 from mirtbayes.inference.fit import Fit
 from mirtbayes.inference.fitting import map_fit
 from mirtbayes.inference.mode.ladder import Ladder
-from mirtbayes.inference.model.specification import MAX_DIMS
 
 type Scores = Mapping[str, Sequence[str]]
+
+_TESTED_AT_LEAST = 3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -59,7 +60,7 @@ def compare_groups(fit: Fit, settings: Settings | None = None, scores: Scores | 
     own_fits = [own_fit(group, items) for group, items in zip(on_one_scale, metric.estimates)]
     table = model_table(own_fits, metric, scalar)
 
-    found = item_differences(whole, groups, metric.estimates, scalar.level)
+    found = item_differences(whole, groups, metric.estimates)
     effects = [GroupEffects(found, number, group) for number, group in enumerate(groups)]
     keys = _keys(scalar, scores or _scores_of(scalar))
     items = pd.concat([each.by_item() for each in effects]).set_index(["item", "group"])
@@ -69,8 +70,9 @@ def compare_groups(fit: Fit, settings: Settings | None = None, scores: Scores | 
     notes += [f"The {name} model did not converge." for name in table.index[~table["converged"]]]
     if not found.converged:
         notes.append("The model from which the items' differences come did not converge.")
-    # One dimension more than the model has shows whether a group departs from it.
-    settings = replace(settings or Settings(), max_dims=min(scalar.n_dims + 1, MAX_DIMS), method="map", check=False)
+    # Testing k fits k + 1, which shows whether a group departs from the model. Climbing further would be slow.
+    most = max(scalar.n_dims, _TESTED_AT_LEAST)
+    settings = replace(settings or Settings(), max_dims=most, method="map", check=False)
     return Comparison(
         fit=scalar,
         table=table,

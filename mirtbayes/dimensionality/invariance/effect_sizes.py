@@ -62,12 +62,15 @@ class GroupEffects:
             shares = moments.booklet_shares * booklets.any(axis=1)
             if not shares.any():
                 continue
-            points = self._points @ np.average(booklets, axis=0, weights=shares)
+            usual = np.average(booklets, axis=0, weights=shares)
+            points = self._points @ usual
+            by_differing_item = (self._points.mean(axis=0) * usual)[self._found.named[self._number, group.items]]
             spread = np.sqrt(np.average(np.vecdot(booklets @ moments.observed, booklets), weights=shares))
             rows.append(
                 {"group": group.name, "score": name}
                 | self._ability(key, scalar)
-                | {"signed": points.mean(), "unsigned": np.abs(points).mean(), "score_sd": spread}
+                | {"signed": points.mean(), "unsigned": np.abs(points).mean()}
+                | {"link_error": np.linalg.norm(by_differing_item), "score_sd": spread}
             )
         return pd.DataFrame(rows)
 

@@ -18,6 +18,7 @@ from mirtbayes.families.builtin import SLOPE_SD, Rasch
 from mirtbayes.inference.model.specification import Specification
 
 _MOST_REFITS = 4
+_LEVEL = 1  # of the rules: no log-likelihood is reported, and the estimates need no finer
 _PATH = (1 / 6, 1 / 2, 5 / 6)  # from where an item lies to where it was expected
 
 
@@ -98,11 +99,11 @@ class _Model:
         return table
 
 
-def item_differences(whole: Specification, groups: list[Group], start: list[GroupItems], level: int) -> ItemDifferences:
+def item_differences(whole: Specification, groups: list[Group], start: list[GroupItems]) -> ItemDifferences:
     def fitted(own_slopes: np.ndarray, start: list[GroupItems]) -> _Model:
         exceptions = frozenset((group, whole.responses.items[item]) for group, item in np.argwhere(own_slopes).tolist())
         ties = Ties(whole, shares_spacing=True, own_slopes=exceptions)
-        return _Model(whole, groups, SharedSlopes(groups, ties, start, level))
+        return _Model(whole, groups, SharedSlopes(groups, ties, start, _LEVEL))
 
     own_slopes = np.zeros((len(groups), whole.responses.n_items), bool)
     model = fitted(own_slopes, start)

@@ -52,19 +52,15 @@ def congruence(groups: list[Group], own_fits: list[Fit], scalar: Fit) -> pd.Data
     return pd.DataFrame(
         (own * others).sum(axis=1) / np.where(lengths > 0, lengths, np.nan),
         pd.Index([group.name for group in groups], name="group"),
-        pd.Index(scalar.spec.coords(scalar.n_dims)["dim"], name="factor"),
+        pd.RangeIndex(1, scalar.n_dims + 1, name="factor"),
     )
 
 
 def _pattern(fit: Fit, target: np.ndarray | None) -> np.ndarray:
-    """Loadings [item, factor], turned to the target. Without one they are in promax axes."""
+    """Loadings [item, factor], turned obliquely as near to the target as they go. Without one, in promax axes."""
     curves = fit.curves.within_groups
     assert isinstance(curves, LinearCurves)
     loadings = to_loadings(curves.without_testlets().slopes)
-    if not fit.spec.family.rotatable:
-        axes = fit.spec.family.axes(fit.values)
-        axes = np.eye(fit.n_dims) if axes is None else axes
-    else:
-        axes = find_rotation(loadings, "promax" if target is None else "target", target)
-    pattern = loadings @ np.linalg.inv(axes)
-    return pattern if target is None else pattern * np.copysign(1, (pattern * target).sum(axis=0))
+    if target is None:
+        return loadings @ np.linalg.inv(find_rotation(loadings, "promax"))
+    return loadings @ np.linalg.lstsq(loadings, target)[0]

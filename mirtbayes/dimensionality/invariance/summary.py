@@ -10,35 +10,42 @@ from mirtbayes.dimensionality.invariance.comparison import Comparison
 from mirtbayes.dimensionality.wording import count, fraction, name_items, series, wrap
 
 NEGLIGIBLE, SMALL = 0.1, 0.2  # of a score's standard deviation
-_MANY = 1 / 3  # of a score's items differ; the rest may then agree by chance
+_MANY = 1 / 3  # of the items differ; the rest may then agree by chance
 _ROUGH_LOGITS = 0.25  # a standard error at which half a logit is missed as often as found
 _ALIKE, _SIMILAR = 0.95, 0.85  # congruence
 _MOST_ROWS = 12
 
 
 class _Shift(NamedTuple):
-    """The largest that the items' differences make in a score, between two groups at the same ability."""
+    """The most that the items' differences move a score, between two groups at the same ability."""
 
-    size: float  # in the score's standard deviations
-    points: float
     score: str
+    points: float
+    spread: float  # the score's standard deviation within groups
+    link_error: float
     favoured: str
     other: str | None  # None where it favours `favoured` at some abilities, and works against it at others
 
+    def in_words(self, points: float) -> str:
+        return f"{points:.1f} points ({fraction(points / self.spread)} SD)"
 
-def _largest_shift(found: Comparison) -> _Shift:
-    shifts = []
-    for score, table in found.scores.groupby("score", sort=False):
+
+def _shifts(found: Comparison) -> list[_Shift]:
+    """For each score, without the groups that are too small to show anything."""
+    named = found.items.query("differs").index.unique("group")
+    silent, shifts = [name for name in _too_small(found) if name not in named], []
+    for score, table in found.scores.drop(silent, level="group").groupby("score", sort=False):
         table = table.droplevel("score")
         signed, unsigned = table["signed"], table["unsigned"]
-        spread = np.sqrt((table["score_sd"] ** 2).mean())
         gap = signed.max() - signed.min()
-        if gap >= unsigned.max() / 2:
-            points = max(gap, unsigned.max())
-            shifts.append(_Shift(points / spread, points, str(score), signed.idxmax(), signed.idxmin()))
-        else:
-            shifts.append(_Shift(unsigned.max() / spread, unsigned.max(), str(score), unsigned.idxmax(), None))
-    return max(shifts, key=lambda shift: shift.size)
+        sides = (signed.idxmax(), signed.idxmin()) if gap >= unsigned.max() / 2 else (unsigned.idxmax(), None)
+        spread = np.sqrt((table["score_sd"] ** 2).mean())
+        shifts.append(_Shift(str(score), max(gap, unsigned.max()), spread, table["link_error"].max(), *sides))
+    return shifts
+
+
+def _largest_shift(found: Comparison) -> _Shift:
+    return max(_shifts(found), key=lambda shift: shift.points / shift.spread)
 
 
 def group_column(found: Comparison) -> str:
@@ -54,17 +61,6 @@ def _score(found: Comparison, name: str) -> str:
     return "the total score" if len(found.score_items) == 1 else f"score {name}"
 
 
-def _unanchored(found: Comparison) -> list[tuple[str, int, int]]:
-    """Each score with many differing items in some group: its name, their number, and the number compared."""
-    rows = []
-    for name, items in found.score_items.items():
-        differs = found.items.loc[found.items.index.isin(items, "item"), "differs"].groupby("group")
-        if differs.ngroups and differs.mean().max() > _MANY:
-            group = differs.mean().idxmax()
-            rows.append((name, int(differs.sum()[group]), int(differs.size()[group])))
-    return rows
-
-
 def _too_small(found: Comparison) -> list[str]:
     errors = found.items["se"].groupby("group").median()
     return [name for name in found.groups.index if errors.get(name, 0) > _ROUGH_LOGITS]
@@ -72,28 +68,28 @@ def _too_small(found: Comparison) -> list[str]:
 
 def headline(found: Comparison) -> str:
     """Whether the differences matter for scores."""
-    shift, across = _largest_shift(found), f"across {group_column(found)}"
-    amount = f"{shift.points:.1f} points ({fraction(shift.size)} SD)"
-    too_small, score = _too_small(found), _score(found, shift.score)
-    if shift.size >= SMALL and (not too_small or found.differing_items):
-        return f"Don't compare scores {across} as they stand: at the same ability, {score} differs by {amount}."
-    if unanchored := _unanchored(found):
-        name, n_differing, n_items = unanchored[0]
-        subject = "scores" if len(found.score_items) == 1 else f"score {series([row[0] for row in unanchored])}"
-        of_score = "" if len(found.score_items) == 1 else f" of score {name}"
+    across, too_small = f"across {group_column(found)}", _too_small(found)
+    if set(too_small) == set(found.items.index.unique("group")) and not found.differing_items:
+        return f"There are too few persons to tell whether scores can be compared {across}."
+    shift = _largest_shift(found)
+    size, differs = (
+        shift.points / shift.spread,
+        f"{_score(found, shift.score)} differs by {shift.in_words(shift.points)}",
+    )
+    if size >= SMALL:
+        return f"Don't compare scores {across} as they stand: at the same ability, {differs}."
+    loosest = max(_shifts(found), key=lambda each: each.link_error / each.spread)
+    if loosest.link_error / loosest.spread >= max(size, NEGLIGIBLE):
         return (
-            f"Compare {subject} {across} only with caution: {n_differing} of {n_items} items{of_score} work "
-            "differently, so the gap between groups depends on which items are asked."
+            f"Compare scores {across} only with caution: the items' differences largely cancel, but other such items "
+            f"would move {_score(found, loosest.score)} by about {loosest.in_words(loosest.link_error)}."
         )
-    if len(too_small) == len(found.items.index.unique("group")):
-        return f"The groups are too small to tell whether scores can be compared {across}."
     if too_small:
-        across += f", but for {listed(too_small, 4)}, with too few persons to tell"
-    if shift.size >= NEGLIGIBLE:
-        return (
-            f"Scores can be compared {across}, except for small gaps: at the same ability, {score} differs by {amount}."
-        )
-    return f"Scores can be compared {across}: at the same ability, no score differs by more than {amount}."
+        across += f" (but for {listed(too_small, 4)}, with too few persons to tell)"
+    if size >= NEGLIGIBLE:
+        return f"Scores can be compared {across}, but not on small gaps: at the same ability, {differs}."
+    most = shift.in_words(shift.points)
+    return f"Scores can be compared {across}: the items' differences move no score by more than {most}."
 
 
 def sentences(found: Comparison) -> list[str]:
@@ -104,7 +100,7 @@ def sentences(found: Comparison) -> list[str]:
 def _items(found: Comparison) -> str:
     items, everyone = found.differing_items, found.fit.responses.items
     if not items:
-        return "No item differs by more than chance and by enough to matter."
+        return "No item differs both beyond chance and by enough to matter."
     (item, group), largest = next(found.items.query("differs").iterrows())
     if largest["kind"] == "slope":
         how = f"has another slope for {_groups(found, [group])}, worth {fraction(largest['unsigned'])} points"
@@ -113,28 +109,25 @@ def _items(found: Comparison) -> str:
         how = f"gives {_groups(found, [group])} {fraction(abs(largest['signed']))} points {side}"
     if len(items) == 1:
         return f"One item differs: {item} {how} at the same ability."
-    return (
-        f"{len(items)} of {len(everyone)} items differ: {name_items(items, everyone)}. "
-        f"The largest, {item}, {how} at the same ability."
-    )
+    which = f"{len(items)} of {len(everyone)} items differ: {name_items(items, everyone)}."
+    if len(items) == len(everyone):
+        which = "Every item differs."
+    return f"{which} The largest, {item}, {how} at the same ability."
 
 
 def _direction(found: Comparison) -> str:
-    shift = _largest_shift(found)
     if not found.differing_items:
         return ""
-    score = _score(found, shift.score)
+    shift = _largest_shift(found)
+    score, favoured = _score(found, shift.score), _groups(found, [shift.favoured])
     if shift.other is None:
-        return (
-            f"On {score}, the differences raise {_groups(found, [shift.favoured])} at some abilities and lower it "
-            "at others."
-        )
-    signed = found.scores["signed"].xs(shift.score, level="score")
-    gap = signed[shift.favoured] - signed[shift.other]
-    return (
-        f"Taking the items that agree as fair, the others raise {score} of {_groups(found, [shift.favoured])} by "
-        f"{gap:.1f} points on average against {_groups(found, [shift.other])}."
-    )
+        sentence = f"The differences raise {score} of {favoured} at some abilities, and lower it at others."
+    else:
+        sentence = f"On balance the differences favour {favoured} over {_groups(found, [shift.other])}"
+        sentence += "." if len(found.score_items) == 1 else f" on {score}."
+    if found.items["differs"].groupby("group").mean().max() > _MANY:
+        sentence += " With so many items differing, it is uncertain which are the fair ones, so the sizes are rough."
+    return sentence
 
 
 def _structure(found: Comparison) -> str:
@@ -191,7 +184,7 @@ def formatted_groups(found: Comparison) -> pd.DataFrame:
 
 def formatted_scores(found: Comparison) -> pd.DataFrame:
     formats = {"mean": "{:z.2f}", "sd": "{:.2f}", "mean_on_anchors": "{:z.2f}", "signed": "{:+z.2f}"}
-    return _formatted(found.scores, formats | {"unsigned": "{:.2f}", "score_sd": "{:.1f}"})
+    return _formatted(found.scores, formats | {"unsigned": "{:.2f}", "link_error": "{:.2f}", "score_sd": "{:.1f}"})
 
 
 def formatted_items(found: Comparison, most: int = _MOST_ROWS) -> pd.DataFrame:
