@@ -36,7 +36,7 @@ def item_differences(comparison: Comparison) -> Figure:
     made, axes = figure(height=1.4 + 0.19 * len(items))
     axes.axvline(0, color=INK, lw=0.8)
     marks = {"": (MUTED, "o", "alike"), "difficulty": (WARNING, "o", "differs")}
-    marks |= {"slope": (WARNING, "x", "differs in slope"), "both": (WARNING, "D", "differs, also in slope")}
+    marks |= {"shape": (WARNING, "x", "differs in shape"), "both": (WARNING, "D", "differs, also in shape")}
     for kind, (colour, marker, name) in marks.items():
         if len(shown := table[table["kind"] == kind]):
             errors = 1.96 * shown["se"] if has_two_groups else None

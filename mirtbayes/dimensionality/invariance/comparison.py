@@ -68,7 +68,7 @@ def compare_groups(fit: Fit, settings: Settings | None = None, scores: Scores | 
 
     notes += limitations(groups)
     notes += [f"The {name} model did not converge." for name in table.index[~table["converged"]]]
-    if not found.converged:
+    if not found.model.converged:
         notes.append("The model from which the items' differences come did not converge.")
     # Testing k fits k + 1, which shows whether a group departs from the model. Climbing further would be slow.
     most = max(scalar.n_dims, _TESTED_AT_LEAST)

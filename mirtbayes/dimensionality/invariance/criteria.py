@@ -3,7 +3,7 @@
 import numpy as np
 
 # Together they name at most about 4 sound items in 100, however many groups there are.
-PLACE_ALPHA, SLOPE_ALPHA = 0.03, 0.005
+PLACE_ALPHA, SHAPE_ALPHA = 0.03, 0.005
 LEAST_LOGITS = 0.25
 _MOST_BINARY_INFORMATION = 0.25
 
@@ -17,6 +17,11 @@ def adjusted(p: np.ndarray, seen: np.ndarray) -> np.ndarray:
 def is_sizeable(logits: np.ndarray, information: np.ndarray) -> np.ndarray:
     """A logit means more on an item that tells more than a right-or-wrong one can."""
     return np.abs(logits) * np.sqrt(np.maximum(information / _MOST_BINARY_INFORMATION, 1)) >= LEAST_LOGITS
+
+
+def is_sizeable_in_shares(cohens_w: np.ndarray) -> np.ndarray:
+    """For the categories' shares: what the least logits do to a right-or-wrong item that half pass."""
+    return cohens_w >= LEAST_LOGITS * np.sqrt(_MOST_BINARY_INFORMATION)
 
 
 def comparable(alike: np.ndarray) -> np.ndarray:

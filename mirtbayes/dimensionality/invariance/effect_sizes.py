@@ -17,7 +17,7 @@ from mirtbayes.inference.fit import Fit
 
 type Keys = Mapping[str, np.ndarray]  # each score's weight on each item: 1, 0, or -1 where it is reversed
 
-_KINDS = np.array(["", "difficulty", "slope", "both"])
+_KINDS = np.array(["", "difficulty", "shape", "both"])
 
 
 class GroupEffects:
@@ -25,18 +25,17 @@ class GroupEffects:
 
     def __init__(self, found: ItemDifferences, number: int, group: Group) -> None:
         self._found, self._number, self._group = found, number, group
-        estimates = found.estimates[number]
+        estimates = found.model.estimates[number]
         self._curves = estimates.curves(group)
-        self._shared_slopes = found.shared_slopes[group.items] @ estimates.root
+        self._elsewhere = found.elsewhere(number, group)
         self._logits = found.link.differences[number, group.items]
         abilities = even_abilities(self._curves.n_dims)
-        own = self._expected_scores(self._curves.weighted_sums(abilities))
-        self._points = own - self._expected_scores(abilities @ self._shared_slopes.T - np.nan_to_num(self._logits))
+        self._points = self._expected_scores(self._curves, abilities) - self._expected_scores(self._elsewhere, abilities)
 
     def by_item(self) -> pd.DataFrame:
         """Those that can be set against another group's."""
         found, place = self._found, (self._number, self._group.items)
-        lengths = np.linalg.norm([self._curves.slopes, self._shared_slopes], axis=2)
+        lengths = np.linalg.norm([self._curves.slopes, self._elsewhere.slopes], axis=2)
         table = pd.DataFrame(
             {
                 "item": self._group.responses.items,
@@ -48,7 +47,7 @@ class GroupEffects:
                 "p": found.link.p[place],
                 "slope_ratio": lengths[0] / lengths[1],
                 "differs": found.named[place],
-                "kind": _KINDS[found.link.differs[place] + 2 * found.own_slopes[place]],
+                "kind": _KINDS[found.link.differs[place] + 2 * found.model.own_shapes[place]],
             }
         )
         return table.dropna(subset="logits")
@@ -79,15 +78,15 @@ class GroupEffects:
         curves, found = scalar.curves, self._found
         assert isinstance(curves, LinearCurves) and curves.population is not None
         direction = key @ curves.slopes / np.linalg.norm(key @ curves.slopes)
-        on_anchors = key @ found.shared_slopes
+        on_anchors = key @ found.model.shared_slopes
         return {
             "mean": direction @ curves.population.means[self._number],
             "sd": np.sqrt(direction @ curves.population.covariances[self._number] @ direction),
             "mean_on_anchors": on_anchors
             @ found.link.means[self._number]
-            / np.linalg.norm(on_anchors @ found.estimates[0].root),
+            / np.linalg.norm(on_anchors @ found.model.estimates[0].root),
         }
 
-    def _expected_scores(self, sums: np.ndarray) -> np.ndarray:
-        chances = category_chances(self._curves, sums, self._curves.testlet_slopes)
-        return self._curves.cells.sum_by_item(chances * self._group.responses.score_of_cell)
+    def _expected_scores(self, curves: LinearCurves, abilities: np.ndarray) -> np.ndarray:
+        chances = category_chances(curves, curves.weighted_sums(abilities), curves.testlet_slopes)
+        return curves.cells.sum_by_item(chances * self._group.responses.score_of_cell)

@@ -43,6 +43,12 @@ def place_information(curves: LinearCurves, shifts: np.ndarray | float = 0.0) ->
     return _WEIGHTS @ _information(curves, sums, curves.testlet_slopes)
 
 
+def category_shares(curves: LinearCurves) -> np.ndarray:
+    """[cell]: those that the model expects in the whole group."""
+    sums = np.outer(_NODES, np.linalg.norm(curves.slopes, axis=1))
+    return np.maximum(_WEIGHTS @ category_chances(curves, sums, curves.testlet_slopes), 0)
+
+
 class SlopeInformation(NamedTuple):
     """Of one answer, for standard normal abilities, when the item's place is estimated too."""
 

@@ -13,6 +13,7 @@ NEGLIGIBLE, SMALL = 0.1, 0.2  # of a score's standard deviation
 _MANY = 1 / 3  # of the items differ; the rest may then agree by chance
 _ROUGH_LOGITS = 0.25  # a standard error at which half a logit is missed as often as found
 _ALIKE, _SIMILAR = 0.95, 0.85  # congruence
+_ALPHA = 0.01
 _MOST_ROWS = 12
 
 
@@ -78,6 +79,8 @@ def headline(found: Comparison) -> str:
     )
     if size >= SMALL:
         return f"Don't compare scores {across} as they stand: at the same ability, {differs}."
+    if doubt := _other_structure(found, across):
+        return doubt
     loosest = max(_shifts(found), key=lambda each: each.link_error / each.spread)
     if loosest.link_error / loosest.spread >= max(size, NEGLIGIBLE):
         return (
@@ -92,6 +95,18 @@ def headline(found: Comparison) -> str:
     return f"Scores can be compared {across}: the items' differences move no score by more than {most}."
 
 
+def _other_structure(found: Comparison, across: str) -> str:
+    """A small group's own fit can stray by chance, so equal slopes must be rejected too."""
+    if not found.table.loc["metric", "p"] < _ALPHA:
+        return ""
+    judged = found.groups.index.difference(_too_small(found))
+    if found.congruence.loc[judged].min(axis=None) < _SIMILAR:
+        return f"Don't compare scores {across}: the test doesn't measure the same thing in each group."
+    if found.groups.loc[judged, "n_major"].nunique() > 1:
+        return f"Compare scores {across} only with caution: the groups don't support the same number of scores."
+    return ""
+
+
 def sentences(found: Comparison) -> list[str]:
     """What follows the headline."""
     return [sentence for sentence in (_items(found), _direction(found), _structure(found), _models(found)) if sentence]
@@ -102,8 +117,8 @@ def _items(found: Comparison) -> str:
     if not items:
         return "No item differs both beyond chance and by enough to matter."
     (item, group), largest = next(found.items.query("differs").iterrows())
-    if largest["kind"] == "slope":
-        how = f"has another slope for {_groups(found, [group])}, worth {fraction(largest['unsigned'])} points"
+    if largest["kind"] == "shape":
+        how = f"has a curve of another shape for {_groups(found, [group])}, worth {fraction(largest['unsigned'])} points"
     else:
         side = "more" if largest["signed"] > 0 else "less"
         how = f"gives {_groups(found, [group])} {fraction(abs(largest['signed']))} points {side}"
@@ -155,9 +170,9 @@ def _structure(found: Comparison) -> str:
 
 def _models(found: Comparison) -> str:
     table = found.table.rename({"metric": "equal slopes", "scalar": "equal intercepts"})
-    rejected = table[table["p"] < 0.01]
+    rejected = table[table["p"] < _ALPHA]
     if rejected.empty:
-        return "The χ² tests find nothing against equal items, at the .01 level."
+        return f"The χ² tests find nothing against equal items, at the {fraction(_ALPHA)} level."
     costs = series([f"{lost:.1%}" for lost in rejected["fit_lost"]])
     return f"The χ² tests reject {series(list(rejected.index))}, which cost {costs} of the model's fit."
 

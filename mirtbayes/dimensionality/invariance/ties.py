@@ -23,7 +23,7 @@ class Ties:
 
     whole: Specification
     shares_spacing: bool = False  # between an ordered item's steps
-    own_slopes: frozenset[tuple[int, str]] = frozenset()  # exceptions, by group and item
+    own_shapes: frozenset[tuple[int, str]] = frozenset()  # groups and items that keep their own slopes and spacing
 
     def maps(self, objectives: list[Objective]) -> tuple[sparse.csr_array, sparse.csr_array]:
         """From the distinct parameters to the groups' vectors, and back by averaging over the answers."""
@@ -52,7 +52,7 @@ class Ties:
                 for dim in range(objective.n_dims)
             ],
             "intercepts": [
-                (("step", items[item], number, None if self.shares_spacing and number > 1 else group), item)
+                (self._step(group, items[item], number), item)
                 for item, number in zip(cells.item_of_step, cells.number_of_step)
             ],
             "guessing": [(("guessing", items[item]), item) for item in np.flatnonzero(spec.guessing.estimated)],
@@ -64,13 +64,17 @@ class Ties:
             if span.stop > span.start:
                 yield from places[name]
 
+    def _step(self, group: int, item: str, number: int) -> Hashable:
+        is_shared = self.shares_spacing and number > 1 and (group, item) not in self.own_shapes
+        return "step", item, number, None if is_shared else group
+
     def _slope(self, group: int, item: str, dim: int) -> Hashable | None:
         family = self.whole.family
         if isinstance(family, Rasch):
             return "slope"
         if isinstance(family, Confirmatory) and not family.free[self.whole.responses.items.index(item)][dim]:
             return None
-        return "slope", item, dim, group if (group, item) in self.own_slopes else None
+        return "slope", item, dim, group if (group, item) in self.own_shapes else None
 
 
 def _carried_by_first_step(objective: Objective) -> sparse.csr_array:
