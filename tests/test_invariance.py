@@ -103,7 +103,7 @@ def test_booklets_link_groups_through_others():
     assert large(found) == {("item14", "c")}
     assert list(found.table["n_params"]) == [2 * 48, 24 + 48 + 2, 48 + 4]
     assert found.scores.loc[("c", "total"), "mean_on_anchors"] == pytest.approx(1, abs=0.15)
-    with pytest.raises(mb.DataError, match="in common|No item links"):
+    with pytest.raises(mb.DataError, match="in common"):
         compared(table[table["land"] != "b"])
 
 
@@ -135,9 +135,23 @@ def test_two_dimensions():
     table = sample({1: 1}, slopes=slopes, intercepts=intercepts, correlation=0.3)
     found = compared(table, 2)
     assert large(found) == {("item2", "b")} and found.congruence.min(axis=None) > 0.98
-    assert list(found.groups["n_dims"]) == [2, 2] and list(found.table["df"][1:]) == [31 - 3, 16 - 2]
-    apart = sum(mb.fit(part.drop(columns="land"), 2).loglik for _, part in table.groupby("land"))
+    assert list(found.groups["n_major"]) == [2, 2] and list(found.table["df"][1:]) == [31 - 3, 16 - 2]
+    alone = [mb.assess(part.drop(columns="land"), guessing=0, check=False) for _, part in table.groupby("land")]
+    assert list(found.groups["n_dims"]) == [result.n_dims for result in alone]
+    apart = sum(result.fits[2].loglik for result in alone)
     assert found.table.loc["configural", "loglik"] == pytest.approx(apart, abs=0.1)
+
+
+def test_rasch_and_confirmatory_models_keep_their_constraints():
+    rasch = compared(sample({2: 1}, slopes=np.ones((16, 1))), family="rasch")
+    assert list(rasch.table["df"][1:]) == [0, 15] and rasch.table.loc["metric", "chi2"] < 0.1
+    slopes, intercepts = items(16, 2)
+    table = sample({1: 1}, slopes=slopes, intercepts=intercepts, correlation=0.3)
+    pattern = mb.Confirmatory({"odd": table.columns[0:16:2], "even": table.columns[1:16:2]})
+    found = compared(table, None, family=pattern)
+    assert list(found.table["df"][1:]) == [14, 14] and found.table.loc["metric", "p"] > 0.01
+    assert large(found) == {("item2", "b")} and large(rasch) == {("item3", "b")}
+    assert found.scores.loc["b", "mean_on_anchors"].to_dict() == pytest.approx({"odd": 0.6, "even": 0}, abs=0.12)
 
 
 def test_a_group_with_a_dimension_of_its_own():

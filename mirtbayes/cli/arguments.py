@@ -31,6 +31,7 @@ def parser() -> argparse.ArgumentParser:
     top.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = top.add_subparsers(dest="command", required=True)
     _assess(commands.add_parser("assess", help="find the number of dimensions in a response file"))
+    _invariance(commands.add_parser("invariance", help="find whether a test works alike in each group"))
 
     study = commands.add_parser("study", help="run or resume a simulation study")
     study.add_argument("design", help="kao1, kao2, yeh, another design in docs/studies.md, or a CSV of cells")
@@ -47,6 +48,17 @@ def parser() -> argparse.ArgumentParser:
     for command in study, calibrate:
         command.add_argument("--workers", type=int, help="local processes (default: one a core)")
     return top
+
+
+def _invariance(command: argparse.ArgumentParser) -> None:
+    command.add_argument("file", help="as for assess; name the groups' column with --group")
+    add_reading_options(command)
+    add = command.add_argument_group("the model").add_argument
+    add("--dims", type=int, metavar="K", help="by default, one for each score that assess advises")
+    add("--family", choices=("logistic", "partial_credit", "rasch"), help="as for assess, or rasch")
+    add("--guessing", type=_guessing, help="as for assess (default: auto, but 0 with --dims)")
+    add("--testlets", nargs="+", metavar="SET", help="declare passages, as 'A*' B1:B6 or a file")
+    command.add_argument("--json", action="store_true", help="print one JSON object")
 
 
 def _assess(command: argparse.ArgumentParser) -> None:

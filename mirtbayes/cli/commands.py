@@ -91,6 +91,18 @@ def assess(arguments: Namespace) -> None:
         print(json.dumps(facts))
 
 
+def invariance(arguments: Namespace) -> None:
+    responses = mb.read_responses(arguments.file, **reading_arguments(arguments))
+    model = {name: getattr(arguments, name) for name in ("guessing", "family", "testlets")}
+    found = mb.invariance(responses, arguments.dims, **model)
+    if not arguments.json:
+        print(found)
+        return
+    tables = {name: _records(getattr(found, name)) for name in ("table", "groups", "congruence", "scores", "items")}
+    notes = [*found.notes, *(finding.message for finding in found.fit.responses.findings)]
+    print(json.dumps({"verdict": found.verdict, "notes": notes} | tables))
+
+
 def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
     return json.loads(table.reset_index().to_json(orient="records"))
 

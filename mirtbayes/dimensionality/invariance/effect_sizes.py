@@ -30,7 +30,9 @@ class GroupEffects:
         self._elsewhere = found.elsewhere(number, group)
         self._logits = found.link.differences[number, group.items]
         abilities = even_abilities(self._curves.n_dims)
-        self._points = self._expected_scores(self._curves, abilities) - self._expected_scores(self._elsewhere, abilities)
+        self._points = self._expected_scores(self._curves, abilities) - self._expected_scores(
+            self._elsewhere, abilities
+        )
 
     def by_item(self) -> pd.DataFrame:
         """Those that can be set against another group's."""

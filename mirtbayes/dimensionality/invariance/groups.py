@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
 from mirtbayes.data.background import Background
 from mirtbayes.data.errors import DataError, listed
@@ -35,17 +34,13 @@ class Group:
 
 
 def background_of(responses: Responses) -> Background:
-    """The groups that have persons in them, without any covariates."""
+    """The groups, without any covariates."""
     background = responses.background
-    if background is None or not background.group_column:
-        raise DataError("Invariance compares groups, and these data have none. Read them with group= (--group).")
-    present, group = np.unique(background.group, return_inverse=True)
-    names = tuple(background.group_names[number] for number in present)
-    if len(names) < 2:
-        raise DataError(f"Everyone's {background.group_column} is {names[0]}, so there are no groups to compare.")
-    if len(names) == background.n_groups and not background.terms:
+    if background is None or background.n_groups < 2:
+        raise DataError("Invariance compares two groups or more. Read the data with group= (--group).")
+    if not background.terms:
         return background
-    return Background.of_groups(group, names, background.group_column)
+    return Background.of_groups(background.group, background.group_names, background.group_column)
 
 
 def split(spec: Specification, n_dims: int) -> list[Group]:
@@ -61,23 +56,12 @@ def split(spec: Specification, n_dims: int) -> list[Group]:
         except DataError as error:
             raise DataError(f"{background.group_column} {name} can't be fitted on its own. {error}") from error
         groups.append(Group(name, own_spec, items, responses.weights[persons]))
-    _require_common_items(groups, responses)
     return groups
 
 
 def items_seen(groups: list[Group], n_items: int) -> np.ndarray:
     """[group, item]."""
     return np.array([np.isin(np.arange(n_items), group.items) for group in groups])
-
-
-def _require_common_items(groups: list[Group], responses: Responses) -> None:
-    seen = items_seen(groups, responses.n_items)
-    n_sets, set_of = connected_components(seen @ seen.T)
-    if n_sets > 1:
-        apart = listed(group.name for group, number in zip(groups, set_of) if number != set_of[0])
-        raise DataError(
-            f"No item links these groups to {groups[0].name}: {apart}. Leave them out with where= (--where)."
-        )
 
 
 def limitations(groups: list[Group]) -> list[str]:

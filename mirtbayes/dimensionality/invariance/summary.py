@@ -118,7 +118,9 @@ def _items(found: Comparison) -> str:
         return "No item differs both beyond chance and by enough to matter."
     (item, group), largest = next(found.items.query("differs").iterrows())
     if largest["kind"] == "shape":
-        how = f"has a curve of another shape for {_groups(found, [group])}, worth {fraction(largest['unsigned'])} points"
+        how = (
+            f"has a curve of another shape for {_groups(found, [group])}, worth {fraction(largest['unsigned'])} points"
+        )
     else:
         side = "more" if largest["signed"] > 0 else "less"
         how = f"gives {_groups(found, [group])} {fraction(abs(largest['signed']))} points {side}"
