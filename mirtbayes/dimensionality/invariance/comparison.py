@@ -60,9 +60,9 @@ def compare_groups(fit: Fit, settings: Settings | None = None, scores: Scores | 
     own_fits = [own_fit(group, items) for group, items in zip(on_one_scale, metric.estimates)]
     table = model_table(own_fits, metric, scalar)
 
-    found = item_differences(whole, groups, metric.estimates)
-    effects = [GroupEffects(found, number, group) for number, group in enumerate(groups)]
     keys = _keys(scalar, scores or _scores_of(scalar))
+    found = item_differences(whole, groups, metric.estimates, np.array(list(keys.values())) != 0)
+    effects = [GroupEffects(found, number, group) for number, group in enumerate(groups)]
     items = pd.concat([each.by_item() for each in effects]).set_index(["item", "group"])
     by_score = pd.concat([each.by_score(keys, scalar) for each in effects]).set_index(["group", "score"])
 

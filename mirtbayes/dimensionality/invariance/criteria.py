@@ -30,7 +30,10 @@ def comparable(alike: np.ndarray) -> np.ndarray:
     return alike & ((n_alike > 2) | ~is_first)
 
 
-def can_spare(alike: np.ndarray, seen: np.ndarray) -> np.ndarray:
-    """[group]: how many more items may count as different. A scale must rest on at least half of the common ones."""
-    n_alike, n_common = ((each & (each.sum(axis=0) > 1)).sum(axis=1) for each in (alike, seen))
+def can_spare(alike: np.ndarray, seen: np.ndarray, same_score: np.ndarray) -> np.ndarray:
+    """How many more items of each one's score may count as different, as a scale must rest on at least half.
+
+    `same_score` is [item, item].
+    """
+    n_alike, n_common = ((each & (each.sum(axis=0) > 1)).astype(int) @ same_score for each in (alike, seen))
     return n_alike - (n_common + 1) // 2

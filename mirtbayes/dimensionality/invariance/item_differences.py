@@ -29,11 +29,15 @@ class ItemDifferences:
         return self.model.standards[number].shifted(places[group.items])
 
 
-def item_differences(whole: Specification, groups: list[Group], start: list[GroupItems]) -> ItemDifferences:
+def item_differences(
+    whole: Specification, groups: list[Group], start: list[GroupItems], scored: np.ndarray
+) -> ItemDifferences:
+    """`scored` is [score, item]: which items make up each score."""
+    same_score = (scored.T == scored.T[:, None]).all(axis=2)
     model = ItemModel(whole, groups, np.zeros((len(groups), whole.responses.n_items), bool), start)
     for _ in range(_MOST_REFITS):
-        freed = model.shapes_to_free()
+        freed = model.shapes_to_free(same_score)
         if not freed.any():
             break
         model = ItemModel(whole, groups, model.own_shapes | freed, model.estimates)
-    return ItemDifferences(model, model.places.purified(model.sharing))
+    return ItemDifferences(model, model.places.purified(model.sharing, same_score))

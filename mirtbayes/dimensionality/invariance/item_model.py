@@ -48,15 +48,15 @@ class ItemModel:
         self._slope_covariances = np.linalg.inv(self._slope_information.sum(axis=0) + prior)
         self._pivots = np.matvec(roots, self._laid_out([each.pivot for each in found]))
 
-    def shapes_to_free(self) -> np.ndarray:
+    def shapes_to_free(self, same_score: np.ndarray) -> np.ndarray:
         """The worst items stretch their group's scale, so much milder ones wait for the next fit."""
         chi2 = self._spacing_test()
         if not isinstance(self._whole.family, Rasch):
             chi2 += self._slope_test()
         chi2 *= criteria.comparable(self.sharing)
         worst = (chi2 > chi2.max(axis=1, keepdims=True) / 4) & (chi2 == chi2.max(axis=0))
-        rank = np.where(worst, -chi2, 0).argsort(axis=1).argsort(axis=1)
-        return worst & (rank < criteria.can_spare(self.sharing, self._seen)[:, None])
+        n_worse = (worst[:, None] & (chi2[:, None] > chi2[:, :, None]) & same_score).sum(axis=2)
+        return worst & (n_worse < criteria.can_spare(self.sharing, self._seen, same_score))
 
     def _slope_test(self) -> np.ndarray:
         """The score test of each group against the others: its χ² where that counts, and otherwise 0."""

@@ -34,11 +34,11 @@ class Places:
     slope_covariances: np.ndarray  # [item, dim, dim]
     pivots: np.ndarray  # [group, item, dim], as in `SlopeInformation`
 
-    def purified(self, anchors: np.ndarray) -> Link:
+    def purified(self, anchors: np.ndarray, same_score: np.ndarray) -> Link:
         while True:
             link = self.linked(anchors)
             removable = (
-                link.differs & criteria.comparable(anchors) & (criteria.can_spare(anchors, self.seen) > 0)[:, None]
+                link.differs & criteria.comparable(anchors) & (criteria.can_spare(anchors, self.seen, same_score) > 0)
             )
             if not removable.any():
                 return link
