@@ -47,7 +47,8 @@ class Comparison:
 def compare_scores(result: Assessment) -> Comparison:
     """With a dimension for each score that is advised, since it is those scores that groups are compared on."""
     fit = result.fits[max(result.n_major, 1)] if result.advice.follows_rotation else result.major_fit
-    return compare_groups(fit, result.settings, result.advice.scores)
+    # The whole sample was searched for testlets already.
+    return compare_groups(fit, replace(result.settings, find_testlets=False), result.advice.scores)
 
 
 def compare_groups(fit: Fit, settings: Settings | None = None, scores: Scores | None = None) -> Comparison:

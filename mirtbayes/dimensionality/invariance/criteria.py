@@ -2,7 +2,7 @@
 
 import numpy as np
 
-# Together they name at most about 4 sound items in 100, however many groups there are.
+# Together they name about 4 sound items in 100, however many groups there are.
 PLACE_ALPHA, SHAPE_ALPHA = 0.03, 0.005
 LEAST_LOGITS = 0.25
 _MOST_BINARY_INFORMATION = 0.25

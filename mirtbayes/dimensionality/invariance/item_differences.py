@@ -33,7 +33,7 @@ def item_differences(
     whole: Specification, groups: list[Group], start: list[GroupItems], scored: np.ndarray
 ) -> ItemDifferences:
     """`scored` is [score, item]: which items make up each score."""
-    same_score = (scored.T == scored.T[:, None]).all(axis=2)
+    same_score = (scored.T[:, None] == scored.T).all(axis=2)
     model = ItemModel(whole, groups, np.zeros((len(groups), whole.responses.n_items), bool), start)
     for _ in range(_MOST_REFITS):
         freed = model.shapes_to_free(same_score)

@@ -20,7 +20,6 @@ from mirtbayes.families.builtin import SLOPE_SD, Rasch
 from mirtbayes.families.curves import LinearCurves
 from mirtbayes.inference.model.specification import Specification
 
-_LEVEL = 1  # of the rules: no log-likelihood is reported, and the estimates need no finer
 _PATH = (1 / 6, 1 / 2, 5 / 6)  # from where an item lies to where it was expected
 
 
@@ -30,7 +29,9 @@ class ItemModel:
     ) -> None:
         self._whole, self._groups, self.own_shapes = whole, groups, own_shapes
         exceptions = frozenset((group, whole.responses.items[item]) for group, item in np.argwhere(own_shapes).tolist())
-        fit = SharedSlopes(groups, Ties(whole, shares_spacing=True, own_shapes=exceptions), start, _LEVEL)
+        # No log-likelihood is reported, so rough rules serve where fine ones are dear.
+        level = 1 if len(start[0].root) <= 2 else 0
+        fit = SharedSlopes(groups, Ties(whole, shares_spacing=True, own_shapes=exceptions), start, level)
         self.estimates, self.converged = fit.estimates, fit.converged
         self._curves = [items.curves(group) for group, items in zip(groups, self.estimates)]
         self._seen = items_seen(groups, whole.responses.n_items)

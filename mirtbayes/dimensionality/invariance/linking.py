@@ -61,8 +61,10 @@ class Places:
         # An anchor is judged as if it had been left out.
         left = 1 - weights * fitted_variance
         left = np.where((left > 1e-6) & (criteria.comparable(anchors) | ~anchors), left, np.nan)
-        differences = (self.logits - fitted) / left
         errors = np.sqrt(self.variances + fitted_variance / left + self._variance_from_slopes(means, weights))
+        # Its size is given under these means, so that the items' differences add up to a score's.
+        others_share = np.maximum(1 - weights / weights.sum(axis=0), left)
+        differences, errors = (self.logits - fitted) / others_share, errors * left / others_share
         p = criteria.adjusted(2 * special.ndtr(-np.abs(differences) / errors), self.seen)
         differs = (p < criteria.PLACE_ALPHA) & criteria.is_sizeable(differences, self.information)
         return Link(means, differences, errors, p, differs, anchors)

@@ -123,7 +123,7 @@ def _items(found: Comparison) -> str:
         )
     else:
         side = "more" if largest["signed"] > 0 else "less"
-        how = f"gives {_groups(found, [group])} {fraction(abs(largest['signed']))} points {side}"
+        how = f"is worth {fraction(abs(largest['signed']))} points {side} to {_groups(found, [group])}"
     if len(items) == 1:
         return f"One item differs: {item} {how} at the same ability."
     which = f"{len(items)} of {len(everyone)} items differ: {name_items(items, everyone)}."
