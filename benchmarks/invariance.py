@@ -78,7 +78,10 @@ def main(replications: int = 20, first_seed: int = 0) -> None:
         totals = [pd.DataFrame([counts(each, (seed, n)) for seed in seeds]).sum() for n, each in enumerate(DESIGNS)]
     table = pd.DataFrame(totals, pd.MultiIndex.from_tuples(DESIGNS, names=Design._fields))
     factorial = table.iloc[:-5]
-    for rows in factorial.groupby("n_items").sum(), factorial.groupby(level=[1, 2, 3]).sum(), table.iloc[-5:]:
+    margins = [
+        factorial.groupby(names).sum() for names in (["n_groups"], ["n_items"], ["planted", "one_direction"], ["gap"])
+    ]
+    for rows in *margins, table.iloc[-5:]:
         rates = rows.assign(found=rows["found"] / rows["planted"], named=rows["named"] / rows["sound"])
         print(rates.round(3).to_string(), end="\n\n")
 

@@ -52,7 +52,7 @@ def test_fims_agrees_with_r():
     assert table.loc["metric", "loglik"] == pytest.approx(-45093.17366, abs=0.05)
     # With quadpts = 121, theta_lim = c(-10, 10). R's default grid ends at 6, which cuts off the abler country's tail.
     assert table.loc["scalar", "loglik"] == pytest.approx(-45437.32769, abs=0.05)
-    assert table["df"].sum() == 26 and found.verdict.startswith("Don't compare scores across country")
+    assert table["df"].sum() == 26 and found.verdict.startswith("Compare scores across country only with caution")
 
 
 def test_ordered_items_agree_with_r():

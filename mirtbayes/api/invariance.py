@@ -1,6 +1,6 @@
 """Whether a test works alike in several groups."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from mirtbayes.api import fitting
@@ -98,7 +98,7 @@ def invariance(
             model = fitting.fit(responses, n_dims, **given)
     with quiet_blas():
         found = _compare(model, n_dims)
-    return Invariance(**vars(found) | {"fit": Fit.of(found.fit)})
+    return Invariance(**vars(replace(found, fit=Fit.of(found.fit))))
 
 
 def _compare(model: Fit | Result, n_dims: int | None) -> Comparison:

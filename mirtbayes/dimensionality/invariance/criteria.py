@@ -3,7 +3,7 @@
 import numpy as np
 
 # Together they name about 4 sound items in 100, however many groups there are.
-PLACE_ALPHA, SHAPE_ALPHA = 0.03, 0.005
+PLACE_ALPHA, SHAPE_ALPHA = 0.035, 0.005
 LEAST_LOGITS = 0.25
 _MOST_BINARY_INFORMATION = 0.25
 

@@ -19,7 +19,7 @@ class Link(NamedTuple):
     errors: np.ndarray  # their standard errors
     p: np.ndarray
     differs: np.ndarray
-    anchors: np.ndarray
+    strays: np.ndarray  # would differ, were it no anchor
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,7 @@ class Places:
         while True:
             link = self.linked(anchors)
             removable = (
-                link.differs & criteria.comparable(anchors) & (criteria.can_spare(anchors, self.seen, same_score) > 0)
+                link.strays & criteria.comparable(anchors) & (criteria.can_spare(anchors, self.seen, same_score) > 0)
             )
             if not removable.any():
                 return link
@@ -66,8 +66,11 @@ class Places:
         others_share = np.maximum(1 - weights / weights.sum(axis=0), left)
         differences, errors = (self.logits - fitted) / others_share, errors * left / others_share
         p = criteria.adjusted(2 * special.ndtr(-np.abs(differences) / errors), self.seen)
-        differs = (p < criteria.PLACE_ALPHA) & criteria.is_sizeable(differences, self.information)
-        return Link(means, differences, errors, p, differs, anchors)
+        differs, strays = (
+            (p < criteria.PLACE_ALPHA) & criteria.is_sizeable(size, self.information)
+            for size in (differences, (self.logits - fitted) / left)
+        )
+        return Link(means, differences, errors, p, differs, strays)
 
     def _variance_from_slopes(self, means: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Groups of unlike ability are compared along a slope that is itself estimated."""

@@ -82,10 +82,11 @@ def headline(found: Comparison) -> str:
     if doubt := _other_structure(found, across):
         return doubt
     loosest = max(_shifts(found), key=lambda each: each.link_error / each.spread)
-    if loosest.link_error / loosest.spread >= max(size, NEGLIGIBLE):
+    if loosest.link_error / loosest.spread >= NEGLIGIBLE:
         return (
-            f"Compare scores {across} only with caution: the items' differences largely cancel, but other such items "
-            f"would move {_score(found, loosest.score)} by about {loosest.in_words(loosest.link_error)}."
+            f"Compare scores {across} only with caution: at the same ability, {_score(found, loosest.score)} differs "
+            f"by {loosest.in_words(loosest.points)}, and another choice of such items would move that by about "
+            f"{loosest.in_words(loosest.link_error)}."
         )
     if too_small:
         across += f" (but for {listed(too_small, 4)}, with too few persons to tell)"
