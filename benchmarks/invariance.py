@@ -79,7 +79,8 @@ def main(replications: int = 20, first_seed: int = 0) -> None:
     table = pd.DataFrame(totals, pd.MultiIndex.from_tuples(DESIGNS, names=Design._fields))
     factorial = table.iloc[:-5]
     margins = [
-        factorial.groupby(names).sum() for names in (["n_groups"], ["n_items"], ["planted", "one_direction"], ["gap"])
+        factorial.groupby(level=names).sum()
+        for names in (["n_groups"], ["n_items"], ["planted", "one_direction"], ["gap"])
     ]
     for rows in *margins, table.iloc[-5:]:
         rates = rows.assign(found=rows["found"] / rows["planted"], named=rows["named"] / rows["sound"])

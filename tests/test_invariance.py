@@ -195,7 +195,11 @@ def test_what_is_refused():
 
 def test_the_report_has_a_section_in_which_text_stays_text(tmp_path):
     table = sample({2: 1}, sizes=500).replace({"land": {"b": "<i>$b^$"}}).rename(columns={"item3": "<b>x"})
-    page = mb.assess(table, group="land", check=False).report(tmp_path / "groups.html").read_text()
+    page = (
+        mb.assess(table, 1, 0, bound="regression", group="land", check=False)
+        .report(tmp_path / "groups.html")
+        .read_text()
+    )
     assert "<h2>The groups</h2>" in page and "&lt;b&gt;x" in page and "&lt;i&gt;$b^$" in page
     assert "<b>" not in page and "<i>" not in page
     plain = mb.fit(table.drop(columns="land")).report(tmp_path / "plain.html").read_text()
