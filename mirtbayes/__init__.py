@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 _HOMES = {
     "api.assessing": ["assess", "split_sample"],
-    "api.classical": ["factor_analysis", "parallel_analysis", "polychoric", "tetrachoric"],
+    "api.classical": ["detect", "factor_analysis", "parallel_analysis", "polychoric", "tetrachoric"],
     "api.comparing": ["compare"],
     "api.fitted": ["Fit"],
     "api.fitting": ["build_model", "fit", "predictive_check"],
@@ -16,6 +16,7 @@ _HOMES = {
     "api.result": ["Result"],
     "api.saving": ["load", "save"],
     "api.simulating": ["simulate", "study"],
+    "classical.detect": ["Detect"],
     "classical.factoring": ["FactorAnalysis"],
     "classical.parallel": ["ParallelAnalysis"],
     "classical.solution": ["Solution"],
@@ -37,6 +38,7 @@ _HOMES = {
 if TYPE_CHECKING:  # the same names, for editors and type checkers
     from mirtbayes.api.assessing import assess as assess
     from mirtbayes.api.assessing import split_sample as split_sample
+    from mirtbayes.api.classical import detect as detect
     from mirtbayes.api.classical import factor_analysis as factor_analysis
     from mirtbayes.api.classical import parallel_analysis as parallel_analysis
     from mirtbayes.api.classical import polychoric as polychoric
@@ -53,6 +55,7 @@ if TYPE_CHECKING:  # the same names, for editors and type checkers
     from mirtbayes.api.saving import save as save
     from mirtbayes.api.simulating import simulate as simulate
     from mirtbayes.api.simulating import study as study
+    from mirtbayes.classical.detect import Detect as Detect
     from mirtbayes.classical.factoring import FactorAnalysis as FactorAnalysis
     from mirtbayes.classical.parallel import ParallelAnalysis as ParallelAnalysis
     from mirtbayes.classical.solution import Solution as Solution

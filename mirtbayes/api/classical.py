@@ -1,17 +1,19 @@
-"""Polychoric correlations, and the limited-information analyses of them."""
+"""Polychoric correlations, the limited-information analyses of them, and DETECT."""
 
 import warnings
-from typing import Literal
+from typing import Any, Literal
 
 import pandas as pd
 
 from mirtbayes.api.arguments import Data, Weights, as_responses
 from mirtbayes.api.assessing import assess
 from mirtbayes.classical import parallel
+from mirtbayes.classical.detect import Detect, confirm, explore
 from mirtbayes.classical.factoring import FactorAnalysis, Factoring
 from mirtbayes.classical.parallel import ParallelAnalysis
 from mirtbayes.classical.polychoric import Polychorics, estimate
 from mirtbayes.data.errors import DataError, listed
+from mirtbayes.data.item_sets import resolve_item_sets
 from mirtbayes.data.responses import Responses
 from mirtbayes.data.screening import screen
 from mirtbayes.inference.model.guessing import GuessingChoice, guessing_for
@@ -125,6 +127,31 @@ def parallel_analysis(
     analyse = parallel.sequential if sequential else parallel.plain
     with quiet_blas():
         return analyse(_factoring(data, guessing, weights), n_samples, seed)
+
+
+def detect(data: Data, clusters: Any = None, seed: int = 0, *, weights: Weights = None) -> Detect:
+    """DETECT, ASSI and RATIO: whether clusters of items covary among persons with the same total score.
+
+    Parameters
+    ----------
+    data, weights
+        As for `polychoric`.
+    clusters
+        ``{name: items}``, or any form that `assess` takes for ``subscales``. By default they are chosen on half the
+        persons, and measured on the rest.
+    seed
+        For those halves.
+
+    Returns
+    -------
+    Detect
+        The three indices, the clusters and the conditional covariances.
+    """
+    responses = screen(as_responses(data, weights))
+    with quiet_blas():
+        if clusters is None:
+            return explore(responses, seed)
+        return confirm(responses, resolve_item_sets(clusters, responses, "clusters"))
 
 
 def _polychorics(responses: Responses, given: GuessingChoice) -> Polychorics:

@@ -5,7 +5,18 @@ from typing import Self
 
 import numpy as np
 
+from mirtbayes.data.cells import Cells
 from mirtbayes.data.responses import Responses
+
+
+def category_correlations(cell_pairs: np.ndarray, cells: Cells) -> np.ndarray:
+    """[item, item], from cross-tables [cell, cell] of observed or expected counts. NaN where an item doesn't vary."""
+    category, by_cell = cells.category_of_cell[:, None], cells.sum_by_item(cell_pairs)  # [cell, item]
+    counts, sums, squares = (cells.sum_by_item(by_cell * category**power, axis=0) for power in (0, 1, 2))
+    products = cells.sum_by_item(cells.sum_by_item(cell_pairs * category.T) * category, axis=0)
+    variances = counts * squares - sums**2
+    variances[variances <= 1e-10 * counts**2] = np.nan
+    return (counts * products - sums * sums.T) / np.sqrt(variances * variances.T)
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,13 +29,8 @@ class ItemCorrelations:
 
     @classmethod
     def of(cls, responses: Responses) -> Self:
-        cells, together = responses.cells, responses.seen_together
-        category, persons = cells.category_of_cell, np.maximum(together, 1e-9)
-        by_cell = cells.sum_by_item(responses.cell_pairs)  # [cell, item]
-        mean, square = (cells.sum_by_item(by_cell * category[:, None] ** power, axis=0) / persons for power in (1, 2))
-        product = cells.sum_by_item(cells.sum_by_item(responses.cell_pairs * category) * category[:, None], axis=0)
-        spread = np.sqrt(np.maximum(square - mean**2, 1e-9))
-        matrix = (product / persons - mean * mean.T) / (spread * spread.T)
+        together = responses.seen_together
+        matrix = np.nan_to_num(category_correlations(responses.cell_pairs, responses.cells))
         return cls(matrix, together, together / responses.answered[:, None])
 
     def with_sums(self, weights: np.ndarray) -> np.ndarray:

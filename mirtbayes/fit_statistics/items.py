@@ -136,12 +136,17 @@ def _parameters_by_item(fit: Estimate) -> np.ndarray:
 
 
 def _pooled(observed: np.ndarray, expected: np.ndarray, variance_weights: np.ndarray) -> list[Row]:
-    """From the lowest level up, a row takes in levels until it expects enough answers on both sides of some step."""
+    """From the lowest level up, a row takes in levels until it expects enough answers on both sides of some step.
+
+    The first and last rows also reach far enough from the ends for every category to be possible.
+    """
     sums = np.column_stack([observed, expected, variance_weights]).cumsum(axis=0)
     n_categories, ends = observed.shape[1], []
     below = expected.cumsum(axis=1).cumsum(axis=0).tolist()  # [level][category]: up to both
     before = [0.0] * n_categories
-    for level, upto in enumerate(below):
+    highest = n_categories - 1
+    for level in [*range(highest, len(below) - 1 - highest), len(below) - 1]:
+        upto = below[level]
         size = upto[-1] - before[-1]
         if any(_FEWEST_EXPECTED <= now - then <= size - _FEWEST_EXPECTED for now, then in zip(upto, before)):
             ends.append(level)

@@ -9,7 +9,7 @@ from scipy import linalg, special
 
 from mirtbayes.classical.factoring import rmsea
 from mirtbayes.data.errors import DataError
-from mirtbayes.fit_statistics.correlations import expected_correlations, observed_correlations
+from mirtbayes.data.item_correlations import category_correlations
 from mirtbayes.fit_statistics.margins import COVARIANCE_NODES, DERIVATIVE_NODES, Margins, StratumMargins
 from mirtbayes.fit_statistics.nodes import Nodes, nodes_for
 from mirtbayes.fit_statistics.nudges import Nudges, nudges_of
@@ -132,15 +132,16 @@ def _sample(strata: list[Stratum]) -> Sample:
     enough = together >= min(_FEWEST_FOR_A_MARGIN, together.max() / 2)
     first, second = np.nonzero(np.triu(enough, 1))
     margins = Margins(cells, np.flatnonzero(np.diag(enough)[cells.item_of_step]), first, second)
-    return Sample(strata, margins, together[first, second], observed_correlations(strata)[first, second])
+    correlations = category_correlations(np.sum([each.responses.cell_pairs for each in strata], axis=0), cells)
+    return Sample(strata, margins, together[first, second], correlations[first, second])
 
 
 def _srmsr(fit: Estimate, samples: list[Sample], nodes: Nodes) -> float:
     """Each pair counts by the number who answered it."""
-    expected = [
-        expected_correlations(sample.strata, fit.curves, nodes)[sample.margins.first, sample.margins.second]
-        for sample in samples
-    ]
+    expected = []
+    for strata, margins, *_ in samples:
+        cell_pairs = np.sum([stratum.expected_cell_pairs(fit.curves, nodes) for stratum in strata], axis=0)
+        expected.append(category_correlations(cell_pairs, margins.cells)[margins.first, margins.second])
     residuals = np.concatenate([sample.correlations for sample in samples]) - np.concatenate(expected)
     sizes, known = np.concatenate([sample.pair_sizes for sample in samples]), ~np.isnan(residuals)
     return float(np.sqrt(np.average(residuals[known] ** 2, weights=sizes[known]))) if known.any() else nan

@@ -50,6 +50,12 @@ class Stratum:
         broad, of_testlets = np.hsplit(nodes.abilities, [curves.n_dims])
         return curves.passing(np.hstack([mean + broad @ root.T, of_testlets]))
 
+    def expected_cell_pairs(self, curves: Curves, nodes: Nodes) -> np.ndarray:
+        """`Responses.cell_pairs` under the model, for two different items."""
+        items = curves.cells.item_of_cell
+        weighted = curves.cells.between(self.passing(curves, nodes)) * np.sqrt(nodes.weights)[:, None]
+        return weighted.T @ weighted * self.responses.seen_together[np.ix_(items, items)]
+
 
 def strata_of(responses: Responses, curves: Curves, group: int | None = None) -> list[Stratum]:
     """Of one group, or of everyone. Where the model predicts many means, neighbouring ones share a stratum."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from mirtbayes.classical import parallel, polychoric
+from mirtbayes.classical import detect, parallel, polychoric, velicer
 from mirtbayes.classical.factoring import Factoring
 from mirtbayes.data.errors import DataError
 from mirtbayes.dimensionality import regression, statistics
@@ -22,12 +22,15 @@ from mirtbayes.inference.model.guessing import guessing_for
 LEVEL = 0.05  # of every test
 CLOSE_FIT = 0.05  # RMSEA
 _USUAL_MOST_DIMS = 5  # an index is followed further only if the verdict went further
+_MOST_PARTIALLED = 20  # components, for MAP
 _N_SAMPLES = 40  # for parallel analysis
 # Past these sizes an index would take more than a few seconds.
 _MOST_CELLS_REFITTED = 2e6
 _MOST_CELLS_SIMULATED = 1e6
 _MOST_WLS_WORK = 2e10
 _MOST_ITEMS_FACTORED = 250
+_MOST_DETECT_WORK = 3e8
+_MOST_PERSONS_DETECTED = 50_000  # more would change little
 
 
 class Decision(NamedTuple):
@@ -81,6 +84,23 @@ class Evidence:
 
     def above(self, eigenvalue: float) -> Decision:
         return Decision(int((self.factoring.polychorics.eigenvalues > eigenvalue).sum()))
+
+    def minimum_average_partial(self) -> Decision:
+        most = min(_MOST_PARTIALLED, self.responses.n_items - 2)
+        best = int(velicer.average_partials(self.factoring.polychorics, most).argmin())
+        return Decision(best, best == most)
+
+    def detected(self) -> Decision | None:
+        """DETECT assumes no curve, so it has no correction for guessing. It stands on the verdict's side."""
+        if not self._is_chosen:
+            return None
+        seed, cells = self.result.settings.seed, self.responses.cells
+        sample = self.responses.sample(_MOST_PERSONS_DETECTED, np.random.default_rng(seed))
+        most_points = np.einsum("pi,i->p", sample.observed, cells.n_categories - 1).max()
+        _afford(most_points * cells.n_cells**2, _MOST_DETECT_WORK)
+        if detect.has_too_little(sample):
+            raise DataError("too few items or persons")
+        return Decision(detect.explore(sample, seed).n_dims)
 
     def statistic(self, method: str, n_dims: int, name: str) -> float:
         if method == "noharm":
