@@ -27,6 +27,7 @@ CONDITIONS: dict[str, dict[str, Any]] = {
     "two_dimensions": {"n_dims": 2},
     "testlets": {"testlet_slope": 1.0},
     "groups": {"background": "group", "missing": 0.1},
+    "small_groups": {"background": "group", "n_groups": 10},
     "covariate": {"background": "covariates"},
     "sampling_weights": {"weighted": True},
 }
@@ -41,11 +42,12 @@ def fitted_sample(
     missing: float = 0.0,
     booklets: bool = False,
     background: str = "",
+    n_groups: int = 2,
     weighted: bool = False,
 ) -> mb.Fit:
     item, person = np.arange(N_ITEMS), np.arange(N_PERSONS)
     abilities = rng.multivariate_normal(np.zeros(n_dims), (1 + np.eye(n_dims)) / 2, N_PERSONS)
-    known = person % 2 if background == "group" else rng.standard_normal(N_PERSONS)
+    known = person % n_groups / (n_groups - 1) if background == "group" else rng.standard_normal(N_PERSONS)
     if background:
         abilities += 0.7 * (known - known.mean())[:, None]
     logits = abilities[:, item % n_dims] * rng.uniform(0.8, 2, N_ITEMS) + rng.uniform(-1.5, 1.5, N_ITEMS)
@@ -58,7 +60,10 @@ def fitted_sample(
         gaps = (item // 3 - person[:, None]) % 4 > 1
     table, options = table.mask(gaps), {"ordered": n_steps > 1}
     if background:
-        table, options = table.assign(known=known), options | {background: "known"}
+        table, options = (
+            table.assign(known=person % n_groups if background == "group" else known),
+            options | {background: "known"},
+        )
     if weighted:
         options |= {"weights": rng.lognormal(0, 0.5, N_PERSONS)}
     testlets = {f"T{first}": ITEMS[first : first + 3] for first in range(0, N_ITEMS, 3)} if testlet_slope else None

@@ -18,7 +18,7 @@ from mirtbayes.families.curves import Curves
 from mirtbayes.fit_statistics import total_scores
 from mirtbayes.fit_statistics.nodes import Nodes, nodes_for
 from mirtbayes.fit_statistics.obstacles import obstacle_to_tests
-from mirtbayes.fit_statistics.strata import Stratum, strata_of
+from mirtbayes.fit_statistics.strata import Stratum, n_population_parameters, strata_of
 from mirtbayes.inference.estimate import Estimate
 from mirtbayes.runtime.threads import quiet_blas
 
@@ -90,11 +90,11 @@ def _affordable(strata: list[Stratum], curves: Curves) -> tuple[list[Stratum], N
         spacing *= 2
         kept = [_thinned(each, spacing) for each in strata]
         if sum(len(each.responses.values) for each in kept) < _FEWEST_SAMPLED:
-            raise DataError(f"it would take too long for this model of {curves.cells.n_items} items")
+            raise DataError(f"with {curves.cells.n_items} items, the computation would take too long for this model")
 
 
 def _thinned(stratum: Stratum, spacing: int) -> Stratum:
-    responses, rows = stratum.responses, slice(None, None, spacing)
+    responses, rows = stratum.responses.one_row_each(), slice(None, None, spacing)
     return Stratum(replace(responses.take(rows), weights=responses.weights[rows]))
 
 
@@ -128,9 +128,7 @@ def _parameters_by_item(fit: Estimate) -> np.ndarray:
     """Those that bend an item's curve along the total score. Of its slopes on several abilities, one does."""
     spec, cells = fit.spec, fit.responses.cells
     n_others = fit.n_params - cells.n_steps - spec.guessing.estimated.sum() - len(spec.testlets.paths)
-    if background := fit.responses.background:
-        by_group = fit.n_dims * (fit.n_dims + 3) // 2
-        n_others -= (background.n_groups - 1) * by_group + len(background.terms) * fit.n_dims
+    n_others -= n_population_parameters(fit.responses, fit.n_dims)
     n_slopes = ceil(round(n_others / cells.n_items) / fit.n_dims)
     return np.maximum(cells.n_categories - 1 + spec.guessing.estimated + n_slopes, 0)
 
@@ -202,10 +200,8 @@ def _notes(fit: Estimate, strata: list[Stratum]) -> list[str]:
     responses, notes = fit.responses, []
     if not responses.observed.all():
         notes.append("With missing answers, each person is judged by their total on the items that they answered.")
-    if (n_used := sum(np.count_nonzero(each.responses.weights) for each in strata)) < np.count_nonzero(
-        responses.weights
-    ):
-        notes.append(f"To save time, only {n_used:,} evenly spaced rows were used.")
+    if (share := sum(each.responses.size for each in strata) / responses.size) < 0.99:
+        notes.append(f"To save time, only one person in {1 / share:.0f} was used.")
     if responses.background and responses.background.n_groups > 1:
         notes.append("The groups are pooled, so items that work differently between groups may not show.")
     if responses.weight_kind == "sampling":

@@ -3,7 +3,7 @@
 The likelihood's rules follow each person's posterior. These only have to cover the population.
 """
 
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -21,13 +21,14 @@ class Nodes(NamedTuple):
 
 
 def nodes_for(curves: Curves, at_most: float) -> Nodes:
-    """A grid for one or two abilities. For more, `at_most` Sobol points, rounded down to a power of 2."""
+    """A grid for one or two abilities, if `at_most` allows it. Otherwise Sobol points, a power of 2 of them."""
     n_abilities = curves.n_dims + len(curves.structure.testlets)
-    if n_abilities in _GRID_SPACINGS:
-        return _grid(n_abilities)
+    if n_abilities in _GRID_SPACINGS and len((grid := _grid(n_abilities)).weights) <= at_most:
+        return grid
     return _sobol(n_abilities, int(np.log2(max(at_most, 4 * n_abilities))))
 
 
+@cache
 def _grid(n_abilities: int) -> Nodes:
     ticks = np.linspace(-_GRID_RADIUS, _GRID_RADIUS, round(2 * _GRID_RADIUS / _GRID_SPACINGS[n_abilities]) + 1)
     points = np.column_stack([axis.ravel() for axis in np.meshgrid(*[ticks] * n_abilities)])

@@ -14,13 +14,14 @@ from mirtbayes.fit_statistics.margins import COVARIANCE_NODES, DERIVATIVE_NODES,
 from mirtbayes.fit_statistics.nodes import Nodes, nodes_for
 from mirtbayes.fit_statistics.nudges import Nudges, nudges_of
 from mirtbayes.fit_statistics.obstacles import SELECTED_ANSWERERS, obstacle_to_tests
-from mirtbayes.fit_statistics.strata import Stratum, strata_of
+from mirtbayes.fit_statistics.strata import Stratum, n_population_parameters, strata_of
 from mirtbayes.inference.estimate import Estimate
 from mirtbayes.runtime.threads import quiet_blas
 
 _FEWEST_FOR_A_MARGIN = 20  # persons
 _FEWEST_FOR_A_GROUP, _MOST_GROUPS_APART = 200, 12
 _FEWEST_PERSONS_AN_ITEM = 10
+_NOTABLE_SRMSR = 0.04
 _MOST_WORK = 1.2e11  # floating-point operations: about 3 s
 _WORK_OF_A_CHANCE = 1000  # to compute one item's chance at one node, in the same unit
 _MOST_CHANCES = 2**23
@@ -94,14 +95,14 @@ def goodness(fit: Estimate) -> Goodness:
         # With ten nodes a person, the error of integration is far below that of sampling.
         wanted = max(10 * fit.responses.size, 2**13)
         nodes = nodes_for(fit.curves, min(wanted, max(_MOST_CHANCES / fit.responses.cells.n_steps / n_strata, 2**12)))
-        found = replace(found, srmsr=_srmsr(fit, samples, nodes))
+        size = float(np.concatenate([sample.pair_sizes for sample in samples]).mean())
+        found = replace(found, srmsr=_srmsr(fit, samples, nodes), notes=_notes_on_srmsr(size))
         if obstacle:
             return replace(found, left_out=obstacle)
         try:
             statistic, df = _statistic(fit, samples, nodes)
         except DataError as reason:
             return replace(found, left_out=str(reason))
-    size = float(np.concatenate([sample.pair_sizes for sample in samples]).mean())
     cfi, tli = _against_independence(statistic, df, samples)
     return replace(
         found,
@@ -112,7 +113,7 @@ def goodness(fit: Estimate) -> Goodness:
         rmsea_interval=(_rmsea_limit(statistic, df, size, 0.95), _rmsea_limit(statistic, df, size, 0.05)),
         cfi=cfi,
         tli=tli,
-        notes=_notes(fit, samples, size),
+        notes=_notes_on_test(fit, samples, size) + found.notes,
     )
 
 
@@ -150,13 +151,15 @@ def _srmsr(fit: Estimate, samples: list[Sample], nodes: Nodes) -> float:
 def _statistic(fit: Estimate, samples: list[Sample], nodes: Nodes) -> tuple[float, int]:
     """What is left of the standardised residuals once the parameters have explained all that they can."""
     n_margins = sum(len(sample.margins) for sample in samples)
-    if n_margins <= fit.n_params:
-        raise DataError(f"there are no degrees of freedom, with {fit.n_params} parameters for {n_margins} margins")
+    saturated = DataError(f"there are no degrees of freedom, with {fit.n_params} parameters for {n_margins} margins")
+    # Pooled margins identify only a few of the population's parameters, and only those few cost a degree.
+    if n_margins <= fit.n_params - n_population_parameters(fit.responses, fit.n_dims):
+        raise saturated
     _afford(fit, samples, n_nudges=0)
     try:
         nudges = nudges_of(fit)
     except DataError as error:
-        raise DataError("they need the model's own priors, which a saved file doesn't hold") from error
+        raise DataError("the model has priors of its own, which a saved file doesn't hold") from error
     _afford(fit, samples, len(nudges.moved))
     products = np.sum([_standardised_products(fit, sample, nodes, nudges) for sample in samples], axis=0)
     information, scores, total = products[1:, 1:], products[0, 1:], products[0, 0]
@@ -164,6 +167,8 @@ def _statistic(fit: Estimate, samples: list[Sample], nodes: Nodes) -> tuple[floa
     sizes, axes = np.linalg.eigh(information / np.outer(scales, scales))
     # Rotations and hyperparameters move nothing, so they come first in this order.
     identified = np.flatnonzero(sizes > _UNIDENTIFIED)[-fit.n_params :]
+    if n_margins <= len(identified):
+        raise saturated
     explained = ((scores / scales @ axes[:, identified]) ** 2 / sizes[identified]).sum()
     return max(float(total - explained), 0.0), n_margins - len(identified)
 
@@ -195,7 +200,7 @@ def _afford(fit: Estimate, samples: list[Sample], n_nudges: int) -> None:
             work += n_nudges * n_moved * fit.responses.cells.n_steps * _WORK_OF_A_CHANCE
     if work > _MOST_WORK:
         n_pairs = sum(len(sample.pair_sizes) for sample in samples)
-        raise DataError(f"they would take too long for these data, which have {n_pairs:,} pairs of items to test")
+        raise DataError(f"with {n_pairs:,} pairs of items, the computation would take too long")
 
 
 def _against_independence(statistic: float, df: int, samples: list[Sample]) -> tuple[float, float]:
@@ -216,7 +221,13 @@ def _rmsea_limit(statistic: float, df: int, size: float, share_below: float) -> 
     return rmsea(df + special.chndtrinc(statistic, df, share_below), df, size)
 
 
-def _notes(fit: Estimate, samples: list[Sample], size: float) -> tuple[str, ...]:
+def _notes_on_srmsr(size: float) -> tuple[str, ...]:
+    if (by_chance := 1 / np.sqrt(size)) < _NOTABLE_SRMSR:
+        return ()
+    return (f"With {size:.0f} persons to a pair, chance alone gives an SRMSR of up to about {by_chance:.2f}.",)
+
+
+def _notes_on_test(fit: Estimate, samples: list[Sample], size: float) -> tuple[str, ...]:
     responses, notes = fit.responses, []
     n_pairs = len(samples) * responses.n_items * (responses.n_items - 1) // 2
     n_tested = sum(len(sample.pair_sizes) for sample in samples)
@@ -234,5 +245,5 @@ def _notes(fit: Estimate, samples: list[Sample], size: float) -> tuple[str, ...]
     if responses.weight_kind == "sampling":
         notes.append("The test allows for the sampling weights, but not for any clusters in the sample.")
     if size < _FEWEST_PERSONS_AN_ITEM * np.sqrt(2 * n_tested / len(samples)):
-        notes.append("With so few persons for this many items, p is rough, and chance alone makes SRMSR large.")
+        notes.append("With so few persons for this many items, p is rough.")
     return tuple(notes)

@@ -74,6 +74,13 @@ def strata_of(responses: Responses, curves: Curves, group: int | None = None) ->
     return [Stratum(replace(responses.take(each), weights=weights[each])) for each in members]
 
 
+def n_population_parameters(responses: Responses, n_dims: int) -> int:
+    """The means and covariances of each group but the first, and the covariates' coefficients."""
+    if (background := responses.background) is None:
+        return 0
+    return (background.n_groups - 1) * n_dims * (n_dims + 3) // 2 + len(background.terms) * n_dims
+
+
 def gaps_follow_ability(responses: Responses, curves: Curves) -> bool:
     """Whether those who answered some item are plainly not like the population, as in an adaptive test.
 

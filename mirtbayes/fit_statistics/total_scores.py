@@ -9,6 +9,7 @@ import numpy as np
 from mirtbayes.data.cells import Cells
 
 _FEW_BOOKLETS = 16
+_LOG_NEGLIGIBLE = -30  # a floor, since arithmetic on the tiniest floats is slow
 
 
 def chances_given_totals(
@@ -42,15 +43,17 @@ def chances_given_totals(
 def work_of(cells: Cells, n_nodes: int, seen: np.ndarray) -> float:
     """Roughly the nanoseconds that `chances_given_totals` takes."""
     n_frequencies = (seen @ (cells.n_categories - 1)).max() / 2
-    by_step = (15 if len(seen) <= _FEW_BOOKLETS else 45) + len(seen) * 0.3
-    return float(
-        n_frequencies * (n_nodes * (cells.n_steps * by_step + 40 * len(seen)) + 10 * cells.n_steps * len(seen))
-    )
+    by_node = cells.n_steps * (15 + 0.2 * len(seen)) + 10 * len(seen)
+    by_row = 15 * cells.n_steps * len(seen)
+    return float(n_frequencies * (n_nodes * by_node + by_row))
 
 
 def _products(of_items: np.ndarray, seen: np.ndarray) -> np.ndarray:
     """[booklet, node], from [item, node]."""
     if len(seen) <= _FEW_BOOKLETS:
         return np.array([of_items[items].prod(axis=0) for items in seen])
-    flags = seen.astype(float)
-    return np.exp(flags @ np.log(np.maximum(np.abs(of_items), 1e-300)) + 1j * (flags @ np.angle(of_items)))
+    # Single precision makes these functions ten times as fast, and errs far less than the sample does.
+    flags, of_items = seen.astype(np.float32), of_items.astype(np.complex64)
+    sizes = np.exp(np.maximum(flags @ np.log(np.maximum(np.abs(of_items), 1e-30)), _LOG_NEGLIGIBLE))
+    angles = flags @ np.angle(of_items)
+    return sizes * np.cos(angles) + 1j * (sizes * np.sin(angles))
