@@ -15,7 +15,15 @@ import mirtbayes as mb
 ROOT = Path(mb.__file__).parents[1]
 FUNCTIONS = {name: getattr(mb, name) for name in mb.__all__ if inspect.isfunction(getattr(mb, name))}
 FUNCTIONS |= {f"plot.{name}": getattr(mb.plot, name) for name in mb.plot.__all__}
-FOR_THE_PACKAGE = {"Fit.rule", "Fit.labelled", "Fit.draws", "Fit.of", "Fit.position_of", "Steps.arrays"}
+FOR_THE_PACKAGE = {
+    "Fit.rule",
+    "Fit.labelled",
+    "Fit.draws",
+    "Fit.of",
+    "Fit.position_of",
+    "Fit.persons_in",
+    "Steps.arrays",
+}
 FUNCTIONS |= {
     f"{kind.__name__}.{name}": method
     for kind in (mb.Result, mb.Fit, mb.Solution, mb.FactorAnalysis, mb.Steps, mb.Family, mb.Compensatory)

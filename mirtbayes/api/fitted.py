@@ -1,18 +1,22 @@
 """What `fit` returns: the fitted model, with the files that can be written from it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import pandas as pd
 import xarray as xr
 
 from mirtbayes import fit_statistics, storage
-from mirtbayes.api.arguments import FilePath
+from mirtbayes.api.arguments import Data, FilePath
 from mirtbayes.classical.solution import Rotation, Solution
+from mirtbayes.data.errors import DataError
+from mirtbayes.data.new_persons import read_new_persons
 from mirtbayes.data.outputs import writable
+from mirtbayes.data.reading import Code, Covariates, Group, Names
+from mirtbayes.data.responses import Responses
 from mirtbayes.inference import fit as inference
 
 
@@ -68,6 +72,49 @@ class Fit(inference.Fit):
         """
         return fit_statistics.information(self, factor, abilities, items, rotation)
 
+    def read_responses(
+        self,
+        source: Data,
+        *,
+        drop: Names | None = None,
+        where: Mapping[str, Code | Iterable[Code]] | None = None,
+        key_row: int | str | None = None,
+        missing: Code | Iterable[Code] | None = None,
+        omit: Code | Iterable[Code] | None = None,
+        group: Group = None,
+        covariates: Covariates = None,
+        person: str | Sequence[str] | None = None,
+        long: Sequence[str] | None = None,
+        layout: Literal["fixed", "delimited"] | None = None,
+        id_width: int | None = None,
+        sheet: str | None = None,
+        encoding: str | None = None,
+    ) -> Responses:
+        """Read new persons' answers, and score them as this model's file was. `scores` takes the result as `data`.
+
+        Parameters
+        ----------
+        source, drop, where, person, long, layout, id_width, sheet, encoding
+            As for `mirtbayes.read_responses`.
+        key_row
+            A row to set aside, by its number or ID. The key is the model's.
+        missing, omit
+            Codes besides the model's.
+        group
+            A column, each person's group, or the one group that all are in. By default the model's column.
+        covariates
+            The values of those that the table lacks, by name.
+
+        Returns
+        -------
+        Responses
+            With the model's items and categories. Its ``findings`` name absent items and persons with no answer.
+        """
+        given = {name: value for name, value in locals().items() if name not in ("self", "source")}
+        if isinstance(source, Responses):
+            raise DataError("These responses are already read. Give them to scores(data=...), or give their file here.")
+        return read_new_persons(source, self.responses, given)
+
     def report(self, path: FilePath) -> Path:
         """Write one self-contained HTML page on this model and its items.
 
@@ -85,13 +132,15 @@ class Fit(inference.Fit):
 
         return fit_page.write(self, writable(path, self.responses.sources))
 
-    def write_scores(self, path: FilePath) -> Path:
+    def write_scores(self, path: FilePath, *, data: Data | None = None) -> Path:
         """Write each person's `scores` and their posterior SDs as CSV.
 
         Parameters
         ----------
         path
             The file to write.
+        data
+            New persons, as for `scores`.
 
         Returns
         -------
@@ -100,15 +149,18 @@ class Fit(inference.Fit):
         """
         from mirtbayes.report import exports
 
-        return exports.write_scores(self, writable(path, self.responses.sources))
+        persons = self.persons_in(data)
+        return exports.write_scores(self, persons, writable(path, [*self.responses.sources, *persons.sources]))
 
-    def write_parameters(self, path: FilePath) -> Path:
-        """Write each item's parameters as CSV, in the axes of `solution`.
+    def write_parameters(self, path: FilePath, *, standard_errors: bool | None = None) -> Path:
+        """Write the parameters and their standard errors as CSV, a row for each item, in the axes of `solution`.
 
         Parameters
         ----------
         path
             The file to write.
+        standard_errors
+            A MAP gets them from Laplace. By default they are left out where that would take minutes.
 
         Returns
         -------
@@ -117,19 +169,22 @@ class Fit(inference.Fit):
         """
         from mirtbayes.report import exports
 
-        return exports.write_parameters(self, writable(path, self.responses.sources))
+        return exports.write_parameters(self, writable(path, self.responses.sources), standard_errors)
 
-    def save(self, path: FilePath) -> Path:
+    def save(self, path: FilePath, *, answers: bool = True) -> Path:
         """Write a NetCDF file that `load` and ArviZ open, whole or not at all.
 
         Parameters
         ----------
         path
             The file to write.
+        answers
+            False leaves out all that tells of any person, so that the file can be shared. It still scores new ones.
 
         Returns
         -------
         pathlib.Path
             The file written.
         """
-        return storage.save(self, writable(path, self.responses.sources))
+        write = storage.save if answers and self.responses.has_answers else storage.save_without_persons
+        return write(self, writable(path, self.responses.sources))

@@ -5,9 +5,10 @@ from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
+import xarray as xr
 
 from mirtbayes import storage
-from mirtbayes.api.arguments import FilePath
+from mirtbayes.api.arguments import Data, FilePath
 from mirtbayes.api.fitted import Fit
 from mirtbayes.data.outputs import writable
 from mirtbayes.dimensionality import explanation, indices, verdict
@@ -60,6 +61,21 @@ class Result(indices.IndexedAssessment):
         """The finding and the advice, in words."""
         return f"{verdict.headline(self)} {verdict.advice(self)}"
 
+    def scores(self, *, data: Data | None = None) -> xr.Dataset:
+        """Each person's scores, those that the verdict advises.
+
+        Parameters
+        ----------
+        data
+            New persons, as for `Fit.scores`.
+
+        Returns
+        -------
+        xarray.Dataset
+            As from `Fit.scores`, for `major_fit`.
+        """
+        return self.major_fit.scores(data=data)
+
     def report(self, path: FilePath) -> Path:
         """Write one self-contained HTML page.
 
@@ -77,49 +93,58 @@ class Result(indices.IndexedAssessment):
 
         return page.write(self, writable(path, self.responses.sources))
 
-    def write_scores(self, path: FilePath) -> Path:
+    def write_scores(self, path: FilePath, *, data: Data | None = None) -> Path:
         """Write each person's scores, those that the verdict advises, as CSV.
 
         Parameters
         ----------
         path
             The file to write.
+        data
+            New persons, as for `scores`.
 
         Returns
         -------
         pathlib.Path
             The file written.
         """
-        return self.major_fit.write_scores(path)
+        return self.major_fit.write_scores(path, data=data)
 
-    def write_parameters(self, path: FilePath) -> Path:
+    def write_parameters(self, path: FilePath, *, standard_errors: bool | None = None) -> Path:
         """Write each item's parameters in the model of the advised scores as CSV.
 
         Parameters
         ----------
         path
             The file to write.
+        standard_errors
+            A MAP gets them from Laplace. By default they are left out where that would take minutes.
 
         Returns
         -------
         pathlib.Path
             The file written.
         """
-        return self.major_fit.write_parameters(path)
+        return self.major_fit.write_parameters(path, standard_errors=standard_errors)
 
-    def save(self, path: FilePath) -> Path:
+    def save(self, path: FilePath, *, answers: bool = True) -> Path:
         """Write a NetCDF file that `load` and ArviZ open, whole or not at all.
 
         Parameters
         ----------
         path
             The file to write.
+        answers
+            False leaves out all that tells of any person, so that the file can be shared. It then holds only
+            `major_fit`, which scores new persons.
 
         Returns
         -------
         pathlib.Path
             The file written.
         """
+        if not answers:
+            return self.major_fit.save(path, answers=False)
         return storage.save(self, writable(path, self.responses.sources))
 
     def __repr__(self) -> str:

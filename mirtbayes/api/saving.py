@@ -1,5 +1,6 @@
 """Results and fits to files, and back."""
 
+from dataclasses import fields
 from pathlib import Path
 
 from mirtbayes import storage
@@ -10,15 +11,18 @@ from mirtbayes.data.errors import DataError
 from mirtbayes.dimensionality.assessment import Assessment
 
 
-def save(saved: Result | Fit, path: FilePath) -> Path:
+def save(saved: Result | Fit, path: FilePath, *, answers: bool = True) -> Path:
     """Write a result or a fit as NetCDF, whole or not at all.
 
     Parameters
     ----------
     saved
-        From `assess` or `fit`. Its answers and person labels are saved with it.
+        From `assess` or `fit`.
     path
         The file to write. `load` and ArviZ open it.
+    answers
+        False leaves out the answers, the person labels and all else that tells of any person. Of a result it saves
+        only ``major_fit``.
 
     Returns
     -------
@@ -27,7 +31,7 @@ def save(saved: Result | Fit, path: FilePath) -> Path:
     """
     if not isinstance(saved, Result | Fit):
         raise DataError(f"save takes a result from mb.assess or a fit from mb.fit, not {type(saved).__name__}.")
-    return saved.save(path)
+    return saved.save(path, answers=answers)
 
 
 def load(path: FilePath, family: FamilyChoice | None = None, priors: Priors = None) -> Result | Fit:
@@ -46,4 +50,9 @@ def load(path: FilePath, family: FamilyChoice | None = None, priors: Priors = No
         Whichever was saved.
     """
     found = storage.load(Path(path).expanduser(), family, priors)
-    return Result(**vars(found)) if isinstance(found, Assessment) else Fit.of(found)
+    if not isinstance(found, Assessment):
+        return Fit.of(found)
+    result = Result(**{field.name: getattr(found, field.name) for field in fields(found)})
+    if "major_fit" in vars(found):  # saved, so that it needn't be fitted again
+        vars(result)["major_fit"] = Fit.of(found.major_fit)
+    return result

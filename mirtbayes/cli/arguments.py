@@ -4,7 +4,7 @@ import argparse
 from typing import Any
 
 import mirtbayes
-from mirtbayes.cli.reading_options import add_reading_options
+from mirtbayes.cli.reading_options import add_new_persons_options, add_reading_options
 
 
 def _guessing(text: str) -> str | float | list[str | float]:
@@ -32,6 +32,7 @@ def parser() -> argparse.ArgumentParser:
     commands = top.add_subparsers(dest="command", required=True)
     _assess(commands.add_parser("assess", help="find the number of dimensions in a response file"))
     _invariance(commands.add_parser("invariance", help="find whether a test works alike in each group"))
+    _score(commands.add_parser("score", help="score new persons by a saved model"))
 
     study = commands.add_parser("study", help="run or resume a simulation study")
     study.add_argument("design", help="kao1, kao2, yeh, another design in docs/studies.md, or a CSV of cells")
@@ -103,5 +104,18 @@ def _assess(command: argparse.ArgumentParser) -> None:
     add("--report", metavar="HTML", help="write a self-contained report")
     add("--scores", metavar="CSV", help="write persons' scores")
     add("--scored", metavar="CSV", help="write the answers as they were scored")
-    add("--parameters", metavar="CSV", help="write item parameters")
+    add("--parameters", metavar="CSV", help="write item parameters, with all else that scoring takes")
+    add(
+        "--standard-errors",
+        action=argparse.BooleanOptionalAction,
+        help="in --parameters (default: unless they would take minutes)",
+    )
     add("--save", metavar="NC", help="write the result as NetCDF, for mb.load")
+    add("--save-model", metavar="NC", help="write the scoring model alone, with no answers or IDs, to be shared")
+
+
+def _score(command: argparse.ArgumentParser) -> None:
+    command.add_argument("model", metavar="MODEL.nc", help="from --save or --save-model")
+    command.add_argument("file", help="the new answers, coded as the model's file was")
+    command.add_argument("--out", metavar="CSV", help="write the scores here (default: print them)")
+    add_new_persons_options(command)

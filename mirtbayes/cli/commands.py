@@ -1,9 +1,12 @@
 """What each command does. Results go to stdout; progress and warnings to stderr."""
 
 import json
+import os
 import sys
 from argparse import Namespace
+from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -14,11 +17,11 @@ import mirtbayes as mb
 from mirtbayes.cli.reading_options import input_files, reading_arguments
 from mirtbayes.data.errors import DataError, require_choice
 from mirtbayes.data.outputs import writable
-from mirtbayes.data.spreadsheets import write_scored
+from mirtbayes.data.spreadsheets import with_text_defused, write_scored
 from mirtbayes.runtime.files import replacing
 
 _SETTINGS = ("max_dims", "family", "subscales", "guessing", "method", "bound", "alpha", "seed")
-_WRITERS = {"save": "save", "report": "report", "scores": "write_scores", "parameters": "write_parameters"}
+_OUTPUTS = ("save", "save_model", "report", "scores", "parameters", "scored")
 
 
 def _outputs(paths: dict[str, str | None], inputs: list[str | None]) -> dict[str, Path]:
@@ -31,7 +34,7 @@ def _outputs(paths: dict[str, str | None], inputs: list[str | None]) -> dict[str
 def assess(arguments: Namespace) -> None:
     given = vars(arguments)
     inputs = [*input_files(arguments), *arguments.testlets, *(arguments.subscales or [])]
-    outputs = _outputs({name: given[name] for name in [*_WRITERS, "scored"]}, inputs)
+    outputs = _outputs({name: given[name] for name in _OUTPUTS}, inputs)
     responses = mb.read_responses(arguments.file or mb.example(arguments.example), **reading_arguments(arguments))
     if "scored" in outputs:
         print(f"Wrote {write_scored(responses, outputs.pop('scored'))}", file=sys.stderr)
@@ -74,7 +77,7 @@ def assess(arguments: Namespace) -> None:
         show(result)
     finally:  # the files are written even if stdout has been closed
         for name, path in outputs.items():
-            print(f"Wrote {getattr(result, _WRITERS[name])(path)}", file=sys.stderr)
+            print(f"Wrote {_writers(result, arguments)[name](path)}", file=sys.stderr)
     if arguments.indices or (arguments.indices is None and not arguments.json):
         show(f"\n{indices.heading(result.indices)}\n{indices.as_text(result.indices)}")
         show(wording.wrap(result.agreement))
@@ -101,6 +104,31 @@ def invariance(arguments: Namespace) -> None:
     tables = {name: _records(getattr(found, name)) for name in ("table", "groups", "congruence", "scores", "items")}
     notes = [*found.notes, *(finding.message for finding in found.fit.responses.findings)]
     print(json.dumps({"verdict": found.verdict, "notes": notes} | tables))
+
+
+def _writers(result: "mb.Result", arguments: Namespace) -> dict[str, Callable[[Path], Path]]:
+    return {
+        "save": result.save,
+        "save_model": partial(result.save, answers=False),
+        "report": result.report,
+        "scores": result.write_scores,
+        "parameters": partial(result.write_parameters, standard_errors=arguments.standard_errors),
+    }
+
+
+def score(arguments: Namespace) -> None:
+    from mirtbayes.report.exports import score_table
+
+    outputs = _outputs({"out": arguments.out}, [os.path.expanduser(path) for path in (arguments.model, arguments.file)])
+    saved = mb.load(arguments.model)
+    fit = saved.major_fit if isinstance(saved, mb.Result) else saved
+    persons = fit.read_responses(arguments.file, **reading_arguments(arguments))
+    for finding in persons.findings:
+        print(finding.message, file=sys.stderr)
+    if outputs:
+        print(f"Wrote {fit.write_scores(outputs['out'], data=persons)}", file=sys.stderr)
+    else:
+        with_text_defused(score_table(fit, persons)).to_csv(sys.stdout, lineterminator="\n")
 
 
 def _records(table: pd.DataFrame) -> list[dict[str, Any]]:

@@ -12,11 +12,11 @@ import numpy as np
 from mirtbayes.data.errors import DataError, listed
 from mirtbayes.data.responses import Finding
 from mirtbayes.data.table import Column, tally_of
-from mirtbayes.data.tokens import EMPTY, TRUTHS, USUALLY_MISSING, as_list, is_number, label, token
+from mirtbayes.data.tokens import EMPTY, TRUTHS, USUALLY_MISSING, as_list, is_number, token
 
 type Key = Mapping[str, frozenset[str]]  # each keyed item's right options
 
-_TWO_DIGIT_CODE = re.compile(r"[1237]\d")
+TWO_DIGIT_POINTS = {f"{first}{second}": str(first % 7) for first in (1, 2, 3, 7) for second in range(10)}
 
 
 @dataclass(frozen=True)
@@ -54,8 +54,10 @@ class Answers:
 
     column: Column
     texts: list[str | None]  # None where the cell is not an answer
-    omitted: list[bool]
+    omits: frozenset[str]
+    not_answers: frozenset[str]  # the omits, and whatever stands for a missing answer
     has_word_options: bool
+    has_two_digit_codes: bool = False
 
     @cached_property
     def tally(self) -> Counter[str]:
@@ -87,8 +89,7 @@ def sort_out(columns: Mapping[str, Column], key: Key, codes: Codes) -> dict[str,
         truths = {} if name in key else TRUTHS
         texts = [None if text in not_answers else truths.get(text, text) for text in column.tokens]
         # A code that is named itself goes before one that is named by its label.
-        omitted = [text in omit and text not in codes.missing for text in column.tokens]
-        sorted_out[name] = Answers(column, texts, omitted, worded)
+        sorted_out[name] = Answers(column, texts, omit - codes.missing, not_answers, worded)
     return sorted_out
 
 
@@ -125,7 +126,7 @@ def with_two_digit_codes_scored(answers: Mapping[str, Answers]) -> dict[str, Ans
     """Of the unkeyed columns, those coded as TIMSS codes constructed responses: 1x to 3x are points, 7x is none."""
     coded = {}
     for name, found in answers.items():
-        codes = {text for text in found.tally if _TWO_DIGIT_CODE.fullmatch(text)}
+        codes = found.tally.keys() & TWO_DIGIT_POINTS.keys()
         # Unnamed codes such as 99 are kept, to be refused by name. Ages and totals have neither 10 nor 70 so neatly.
         others_are_codes = all(re.fullmatch(r"9\d", text) for text in set(found.tally) - codes)
         if others_are_codes and codes & {"10", "20", "70", "79"} and len(codes) <= 12:
@@ -136,8 +137,6 @@ def with_two_digit_codes_scored(answers: Mapping[str, Answers]) -> dict[str, Ans
     scored = {}
     for name, codes in coded.items():
         if any(code[0] == "7" for code in codes) or all(int(code[1]) <= 2 for code in codes):
-            points = {code: label(int(code[0]) % 7) for code in codes}
-            scored[name] = replace(
-                answers[name], texts=[text and points.get(text, text) for text in answers[name].texts]
-            )
+            texts = [text and TWO_DIGIT_POINTS.get(text, text) for text in answers[name].texts]
+            scored[name] = replace(answers[name], texts=texts, has_two_digit_codes=True)
     return scored

@@ -1,5 +1,6 @@
 """What is known of the persons besides their answers: their groups and covariates."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -30,6 +31,8 @@ class Background:
         is one group, and `group_column` is empty.
     covariates, terms
         [person, term].
+    booklets
+        Where the groups were found from the items that persons sat, each group's items.
     """
 
     group: np.ndarray
@@ -37,6 +40,7 @@ class Background:
     group_column: str
     covariates: np.ndarray
     terms: tuple[Term, ...] = ()
+    booklets: Mapping[str, tuple[str, ...]] | None = None
 
     @classmethod
     def of_groups(cls, group: np.ndarray, names: tuple[str, ...], column: str) -> Self:
@@ -45,6 +49,12 @@ class Background:
     @property
     def n_groups(self) -> int:
         return len(self.group_names)
+
+    @property
+    def columns(self) -> list[str]:
+        """Those that it was read from."""
+        group = [self.group_column] if self.group_column and not self.booklets else []
+        return list(dict.fromkeys([*group, *(term.column for term in self.terms)]))
 
     @property
     def keys(self) -> np.ndarray:

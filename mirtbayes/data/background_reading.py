@@ -8,14 +8,14 @@ import pandas as pd
 
 from mirtbayes.data.background import Background, Term
 from mirtbayes.data.background_columns import Variable, cells_of
-from mirtbayes.data.diagnosis import USUAL_CODE
 from mirtbayes.data.errors import DataError, listed
 from mirtbayes.data.levels import UNKNOWN, Levels, levels_of, typed_cells
 from mirtbayes.data.limits import MAX_GROUPS, MAX_LEVELS
 from mirtbayes.data.responses import Finding
 from mirtbayes.data.roles import Roles
+from mirtbayes.data.rubric import CovariateRubric
 from mirtbayes.data.table import Codebook
-from mirtbayes.data.tokens import label, token
+from mirtbayes.data.tokens import USUAL_CODE, is_number, label, token
 from mirtbayes.data.weights import as_numbers
 
 _NUMERAL = r"[+-]?[\d.,]*\d[.,]?(?:[eE][+-]?\d+)?"
@@ -27,11 +27,11 @@ type Regressors = dict[Term, np.ndarray]
 
 def read_background(
     roles: Roles, weights: np.ndarray, n_persons: int, missing_codes: frozenset[str]
-) -> tuple[Background | None, list[Finding]]:
+) -> tuple[Background | None, dict[str, CovariateRubric], list[Finding]]:
     """`missing_codes` are those of the answers."""
     asked = roles.background
     if not asked.variables:
-        return None, []
+        return None, {}, []
     reader = _Reader(roles, weights, n_persons, missing_codes)
     background = one_group(len(weights))
     if asked.group:
@@ -41,7 +41,7 @@ def read_background(
     for variable in asked.covariates:
         regressors |= reader.regressors(variable)
     covariates = np.column_stack([np.empty((len(weights), 0)), *regressors.values()])
-    return replace(background, covariates=covariates, terms=tuple(regressors)), reader.findings
+    return replace(background, covariates=covariates, terms=tuple(regressors)), reader.codings, reader.findings
 
 
 def one_group(n_rows: int) -> Background:
@@ -62,6 +62,7 @@ class _Reader:
     n_persons: int
     missing_codes: frozenset[str]
     findings: list[Finding] = field(default_factory=list)
+    codings: dict[str, CovariateRubric] = field(default_factory=dict)
 
     def groups(self, variable: Variable) -> Levels:
         mend = "Name a column of groups, such as countries or grades. A measurement can be one of the covariates."
@@ -69,6 +70,7 @@ class _Reader:
 
     def regressors(self, variable: Variable) -> Regressors:
         cells = self._cells(variable)
+        self.codings[cells.name] = CovariateRubric(missing=cells.codebook.missing)
         numbers = None if self._is_categorical(cells) else self._numbers(cells)
         if numbers is None:
             return self._indicators(cells)
@@ -113,6 +115,7 @@ class _Reader:
     def _indicators(self, cells: _Cells) -> Regressors:
         mend = "It is read as categorical. Write a quantity as plain numbers, or join the levels into fewer."
         places, names, _ = self._levels(cells, "have a level", MAX_LEVELS, mend)
+        self.codings[cells.name] = self.codings[cells.name]._replace(levels=names)
         if len(names) == 1:
             message = f"Set aside the covariate {cells.name}, which is {names[0]} for everyone."
             self.findings.append(Finding("covariate", cells.name, message))
@@ -120,7 +123,7 @@ class _Reader:
 
     def _numbers(self, cells: _Cells) -> np.ndarray | None:
         """Each row's number, NaN where it has none; or None for a column of words."""
-        numbers = _numerals(cells)
+        numbers = numerals(cells.name, cells.values, cells.codebook)
         unread = np.flatnonzero(~np.isfinite(numbers))
         places, texts = typed_cells(cells.values.iloc[unread], cells.codebook)
         if len(numbers) - len(unread) <= np.array([bool(text) for text in texts])[places].sum():
@@ -145,20 +148,20 @@ class _Reader:
         whole = [label(value) for value in values[values % 1 == 0].tolist()]
         codes = [float(text) for text in whole if text in self.missing_codes or USUAL_CODE.fullmatch(text)]
         others = np.setdiff1d(values, codes)
-        if len(others) < 2:
-            return numbers
-        for code in codes:
-            if max(code - others[-1], others[0] - code) < max(np.ptp(others), 3):
-                continue
-            if label(code) in self.missing_codes:
-                numbers = np.where(numbers == code, np.nan, numbers)
-            else:
+
+        def is_far(code: float) -> bool:
+            return len(others) > 1 and max(code - others[-1], others[0] - code) >= max(np.ptp(others), 3)
+
+        for code in filter(is_far, codes):
+            if label(code) not in self.missing_codes:
                 message = (
                     f"The covariate {name} holds {label(code)}, far from its other values. It is taken as a number. "
                     "If it means that the value is missing, say so with missing= (--missing)."
                 )
                 self.findings.append(Finding("covariate", name, message))
-        return numbers
+        gaps = frozenset(text for text in self.missing_codes if not is_number(text) or is_far(float(text)))
+        self.codings[name] = CovariateRubric(missing=self.codings[name].missing | gaps)
+        return Codebook(missing=gaps).without_missing(numbers)
 
     def _centred(self, name: str, numbers: np.ndarray) -> Regressors:
         """Those without a value stand at the mean, and a term of their own takes up how they differ."""
@@ -186,12 +189,12 @@ class _Reader:
             self.findings.append(Finding("missing background", name, message))
 
 
-def _numerals(cells: _Cells) -> np.ndarray:
+def numerals(name: str, cells: pd.Series, codebook: Codebook) -> np.ndarray:
     """NaN for any cell that isn't written as a number, or that the file declares missing."""
-    if cells.values.dtype.kind in "iuf":
-        numbers = cells.values.to_numpy(float, copy=True, na_value=np.nan)
+    if cells.dtype.kind in "iuf":
+        numbers = cells.to_numpy(float, copy=True, na_value=np.nan)
     else:
-        texts = cells.values.astype(str).fillna("").str.strip().str.replace("\N{MINUS SIGN}", "-")
-        numerals = texts.where(texts.str.fullmatch(_NUMERAL), "")
-        numbers = as_numbers(numerals, f"Column {cells.name!r}").to_numpy(float, copy=True)
-    return cells.codebook.without_missing(numbers)
+        texts = cells.astype(str).fillna("").str.strip().str.replace("\N{MINUS SIGN}", "-")
+        written = texts.where(texts.str.fullmatch(_NUMERAL), "")
+        numbers = as_numbers(written, f"Column {name!r}").to_numpy(float, copy=True)
+    return codebook.without_missing(numbers)

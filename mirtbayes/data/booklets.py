@@ -1,6 +1,7 @@
 """Finding the booklets of a test from which items each person answered."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -50,7 +51,14 @@ def find_booklets(responses: Responses) -> Background | None:
         return None
     if len(kept) < len(booklets):
         nearest = everyone.nearest([booklets[number] for number in kept])
-    return Background.of_groups(nearest, tuple(str(number + 1) for number in range(len(kept))), "booklet")
+    items = np.array(responses.items)
+    members = {str(number): tuple(items[booklets[place]].tolist()) for number, place in enumerate(kept, 1)}
+    return replace(Background.of_groups(nearest, tuple(members), "booklet"), booklets=members)
+
+
+def nearest_booklets(responses: Responses, booklets: Sequence[Sequence[str]]) -> np.ndarray:
+    """Each person's place among booklets that are known."""
+    return _Answered.of(responses.observed).nearest([np.isin(responses.items, items) for items in booklets])
 
 
 @dataclass(frozen=True, eq=False)

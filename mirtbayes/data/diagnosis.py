@@ -1,7 +1,6 @@
 """Every column that can't be scored as stated, with the cause and the mend."""
 
-import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from enum import Enum
 
@@ -12,11 +11,10 @@ from mirtbayes.data.answers import Answers, Key
 from mirtbayes.data.errors import DataError, listed
 from mirtbayes.data.limits import MAX_CATEGORIES
 from mirtbayes.data.scales import likely_covariates, off_scale
-from mirtbayes.data.scoring import Scheme, is_right
+from mirtbayes.data.scoring import Scheme, is_right, offered_options, other_answers
 from mirtbayes.data.table import Column
-from mirtbayes.data.tokens import TRUTHS, USUALLY_MISSING, is_number
+from mirtbayes.data.tokens import TRUTHS, USUAL_CODE, USUALLY_MISSING, is_number
 
-USUAL_CODE = re.compile(r"[789]|9+[6-9]|-1|-9+")
 _DROP = "drop= (--drop)"
 _NAME_THE_CODE = "missing= (--missing) if it means not presented or not reached, or omit= (--omit) to score it wrong"
 
@@ -103,39 +101,22 @@ def _why_not_scores(answers: set[str], strays: set[str]) -> Cause:
 
 
 def _keyed_faults(answers: Mapping[str, Answers], key: Key) -> Faults:
-    """Items keyed by one character offer a run of letters or digits. The others offer any word, or any number."""
-    keys = frozenset().union(*key.values())
-    has_typed_answers = any(len(text) > 1 for text in keys)
-    offered = _lettered_options(keys, sum((answers[item].tally for item in key), Counter()))
+    offered = offered_options(answers, key)
+    others = other_answers(answers, key)
     offered |= USUALLY_MISSING - {"Na"}  # any that is still among the answers has been found to be an option
     faults: Faults = {}
     for item, right in key.items():
         given = set(answers[item].tally)
         strays = {text for text in given - offered if not (text in TRUTHS or is_right(text, right))}
-        if any(len(text) > 1 and is_number(text) for text in right):
+        if others[item] == "wrong":
             strays = set()
-        elif answers[item].has_word_options or (has_typed_answers and any(map(is_number, right))):
+        elif others[item] == "wrong unless a code":
             strays = set(filter(USUAL_CODE.fullmatch, strays))
         if all(text in TRUTHS for text in right):
             strays -= {"0", "1"}
         if strays:
             faults[item] = Cause.COVARIATE if _is_covariate(given, strays) else Cause.NOT_AN_OPTION, strays
     return faults
-
-
-def _lettered_options(keys: frozenset[str], seen: Counter[str]) -> set[str]:
-    offered = set(keys)
-    for kind, first in (str.isdigit, "1"), (str.isalpha, "A"):
-        if alike := [ord(text) for text in keys if len(text) == 1 and kind(text)]:
-            code = min(*alike, ord(first))
-            while code <= max(alike) or chr(code) in seen:
-                offered.add(chr(code))
-                code += 1
-    if len(keys) == 1 and not min(keys).isalnum():  # a tick or a plus has one opposite
-        offered.update([text for text, _ in seen.most_common() if text not in keys][:1])
-    if keys | set(seen) <= {"0", "1"}:
-        offered |= {"0", "1"}
-    return offered
 
 
 def _scale_faults(answers: Mapping[str, Answers], scheme: Scheme) -> Faults:

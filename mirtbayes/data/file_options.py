@@ -12,6 +12,7 @@ class FileOptions:
     layout: str | None = None
     id_width: int | None = None
     uses_everything: bool = False  # every row and column, so the limits can be applied before parsing
+    known_names: frozenset[str] = frozenset()  # of the columns, where a model's new persons are read
 
     def __post_init__(self) -> None:
         require_choice("layout", self.layout or "fixed", ("fixed", "delimited"))

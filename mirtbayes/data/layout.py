@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mirtbayes.data.columns import numbered_items
 from mirtbayes.data.errors import DataError
 from mirtbayes.data.notes import naming
 from mirtbayes.data.table import Table, holds
@@ -22,13 +23,20 @@ def is_remark(row: Sequence[Any], width: int) -> bool:
     return not any(map(label, row)) or (wordy and not only_an_id and 2 * len(filled) <= width and len(filled) < 4)
 
 
-def find_header(rows: Sequence[Sequence[Any]]) -> tuple[list[str], int]:
+def find_header(rows: Sequence[Sequence[Any]], known_names: frozenset[str] = frozenset()) -> tuple[list[str], int]:
     """The column names, if there are any, and the index of the first row of data."""
     spelling = cache(usual_reading)
     width = max((sum(bool(label(cell)) for cell in row) for row in rows), default=0)
     first = next((index for index, row in enumerate(rows) if not is_remark(row, width)), None)
     if first is None:
         raise DataError("The table is empty. It needs a row for each person and a column for each item.")
+    # A few rows are too little to judge by, so what is known of the columns goes first.
+    for index, row in enumerate(rows[first : first + 2], first):
+        names = [label(cell) for cell in row]
+        if len(set(names)) == len(names) and 2 * len(known_names.intersection(names)) > len(names):
+            return names, index + 1
+    if known_names == set(numbered_items(len(rows[first]))) and all(len(label(cell)) < 3 for cell in rows[first][1:]):
+        return [], first
     if _heads_groups(rows[first : first + 3], width):
         first += 1
     top = list(map(spelling, rows[first]))

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mirtbayes.data.responses import MISSING, Finding
-from mirtbayes.data.scoring import OMITTED
+from mirtbayes.data.responses import Finding
+from mirtbayes.data.rubric import MISSING, OMITTED
 
 _SHORTEST_RUN = 2  # one omit at the end is no more telling than one anywhere else
 _NOTABLE_SHARE = 0.05

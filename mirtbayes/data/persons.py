@@ -23,7 +23,7 @@ def without_row_counters(names: Sequence[str]) -> list[str]:
     return [name for name in names if name.casefold() not in ROW_COUNTERS]
 
 
-def id_columns(table: Table) -> list[str]:
+def id_columns(table: Table, among: Sequence[str] | None = None) -> list[str]:
     """Those that identify persons, a saved row number last."""
     head = table.cells.head(_HEAD)
     cells = head.to_numpy(object)
@@ -33,7 +33,8 @@ def id_columns(table: Table) -> list[str]:
     found = [
         name
         for place, name in enumerate(table.names)
-        if _is_named_as_id(name, cells[:, place]) or _differs_on_every_row(once[:, place], is_first=place == 0)
+        if (among is None or name in among)
+        and (_is_named_as_id(name, cells[:, place]) or _differs_on_every_row(once[:, place], is_first=place == 0))
     ]
     return sorted(found, key=lambda name: name.casefold() in ROW_COUNTERS)
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -19,9 +20,10 @@ from mirtbayes.data.notes import naming
 from mirtbayes.data.omits import settle_omits
 from mirtbayes.data.reading_record import Reading
 from mirtbayes.data.responses import Responses, effective_weights
+from mirtbayes.data.rubric import Layout, Rubric
 from mirtbayes.data.schemes import Instructions, make_scheme
-from mirtbayes.data.scoring import score
-from mirtbayes.data.sources import existing_file, from_file, from_memory
+from mirtbayes.data.scoring import make_rubrics, score
+from mirtbayes.data.sources import existing_file, from_file, from_memory, is_path
 from mirtbayes.data.weights import kind_of, read_weights
 
 type FilePath = str | os.PathLike[str]
@@ -145,7 +147,8 @@ def read_responses(
     scheme, answers, findings = make_scheme(found.items, table.names, told)
     if problems := found.problems + diagnosis.problems(answers, scheme, table.rows):
         raise DataError("\n".join([*problems, table.hint]).strip())
-    by_item, scales, of_scoring = score(answers, scheme)
+    rubrics, of_scoring = make_rubrics(answers, scheme)
+    by_item = score(answers, rubrics)
     findings += of_scoring + codes.unmatched({item: found.items[item] for item in answers})
 
     person_weights, kind = np.ones(len(table.rows)), "frequency"
@@ -153,7 +156,7 @@ def read_responses(
         person_weights, name = read_weights(table, found.weight, weights, found.n_rows_read)
         kind = kind_of(person_weights, name, found.weight or getattr(weights, "name", None), weight_kind, by_item.T)
     n_persons = round(person_weights.sum()) if kind == "frequency" else len(person_weights)
-    background, of_background = read_background(found, person_weights, n_persons, codes.missing)
+    background, codings, of_background = read_background(found, person_weights, n_persons, codes.missing)
     findings += of_background + settle_omits(by_item, person_weights, not_reached)
     if scheme.key:
         findings += distractors.keys_nobody_chose(answers, scheme.key)
@@ -166,7 +169,7 @@ def read_responses(
     return Responses(
         values=values,
         items=tuple(answers),
-        scales=scales,
+        scales=tuple(rubric.scale for rubric in rubrics.values()),
         persons=found.labels[0],
         weights=effective_weights(person_weights, kind),
         columns=tuple(answers),
@@ -177,6 +180,19 @@ def read_responses(
         item_info=None if item_info is None else item_table.info(list(answers)),
         background=background,
         reading=Reading.of(source, arguments),
+        rubric=Rubric(rubrics, codings, _layout(found, answers, source, options), not_reached),
+    )
+
+
+def _layout(found: roles.Roles, answers: Mapping[str, Answers], source: Any, options: FileOptions) -> Layout:
+    columns = [*found.table.names, *(name for name in found.table.cells.index.names if isinstance(name, str))]
+    return replace(
+        found.layout,
+        other_columns=tuple(name for name in dict.fromkeys(columns) if name not in answers),
+        suffix=Path(source).suffix.lower() if is_path(source) else None,
+        text_layout=options.layout,
+        id_width=options.id_width,
+        encoding=options.encoding,
     )
 
 

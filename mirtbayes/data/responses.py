@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -14,12 +14,10 @@ from mirtbayes.data.cells import Cells
 from mirtbayes.data.columns import numbered_items
 from mirtbayes.data.errors import DataError
 from mirtbayes.data.reading_record import Reading
+from mirtbayes.data.rubric import MISSING, Rubric, Scale
 from mirtbayes.data.tokens import label
 
-MISSING = -1
 RIGHT_OR_WRONG = (0, 1)
-
-type Scale = tuple[float, ...]
 
 
 class Finding(NamedTuple):
@@ -53,6 +51,8 @@ class Responses:
         The files read, which no output may overwrite.
     reading
         The file's name and checksum, and the choices that it was read with.
+    rubric
+        How its cells were scored, by which new persons' are scored too.
     """
 
     values: np.ndarray
@@ -68,6 +68,9 @@ class Responses:
     item_info: pd.DataFrame | None = None
     background: Background | None = None
     reading: Reading | None = None
+    rubric: Rubric | None = None
+
+    has_answers: ClassVar[bool] = True  # false in a model that was saved without them
 
     @classmethod
     def of(cls, values: np.ndarray, cells: Cells | None = None) -> Self:

@@ -14,6 +14,7 @@ from mirtbayes.data.errors import DataError, listed
 from mirtbayes.data.limits import check_size
 from mirtbayes.data.notes import naming
 from mirtbayes.data.responses import Finding
+from mirtbayes.data.rubric import Layout
 from mirtbayes.data.table import Column, Table
 from mirtbayes.data.tokens import label
 
@@ -39,6 +40,7 @@ class Roles:
     problems: list[str]
     n_rows_read: int
     background: BackgroundColumns
+    layout: Layout
 
 
 def of_columns(
@@ -48,8 +50,10 @@ def of_columns(
     if table.cells.empty:
         raise DataError("The table is empty. It needs a row for each person and a column for each item.")
     cells, n_rows_read = columns.named(table.cells), len(table.cells)
+    headings: list[str] = []
     if items is not None and not cells.columns.is_unique and not long_tables.long_columns(list(cells), long):
-        cells, items = columns.named_after_their_questions(cells, columns.select(list(cells), items, "items"))
+        headings = columns.select(list(cells), items, "items")
+        cells, items = columns.named_after_their_questions(cells, headings)
     repeated = columns.repeated_names(list(cells))
     table = replace(table, cells=cells.loc[:, ~cells.columns.duplicated()])
     names_as_read = table.names
@@ -88,7 +92,12 @@ def of_columns(
     problems = [
         message for name, message in repeated.items() if name in [*chosen, weight, *long_roles, *described.names]
     ]
-    return Roles(table, item_columns, labels, weight, problems, n_rows_read, described)
+    layout = Layout(
+        person=tuple(name for name in labels[0].names if name in table.names),
+        long=tuple(long_roles),
+        points_headings=tuple(heading for heading in headings if heading not in item_columns),
+    )
+    return Roles(table, item_columns, labels, weight, problems, n_rows_read, described, layout)
 
 
 def _labels(table: Table, named: list[str], found: list[str]) -> list[pd.Index]:

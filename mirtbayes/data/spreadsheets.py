@@ -13,12 +13,15 @@ _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 
 
 def write_csv(table: pd.DataFrame, path: Path, float_format: str | None = None) -> Path:
+    with replacing(path) as temporary:
+        with_text_defused(table).to_csv(temporary, encoding="utf-8-sig", compression=None, float_format=float_format)
+    return path
+
+
+def with_text_defused(table: pd.DataFrame) -> pd.DataFrame:
     """A table of numbers, whose labels and categories stay text."""
     table = table.apply(lambda column: column.map(_defused) if column.dtype == "category" else column)
-    table = table.set_axis(_as_text(table.index)).set_axis(_as_text(table.columns), axis=1)
-    with replacing(path) as temporary:
-        table.to_csv(temporary, encoding="utf-8-sig", compression=None, float_format=float_format)
-    return path
+    return table.set_axis(_as_text(table.index)).set_axis(_as_text(table.columns), axis=1)
 
 
 def write_scored(responses: Responses, path: Path) -> Path:

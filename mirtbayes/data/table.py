@@ -139,11 +139,12 @@ class Table:
     def codebook(self, name: str | None) -> Codebook:
         return self.codebooks.get(name or "", Codebook())
 
-    def column(self, name: str) -> Column:
+    def column(self, name: str, numbers_levels: bool = True) -> Column:
         cells = self.cells[name]
         places, distinct = distinct_cells(cells)
         tokens, codebook = [token(cell) for cell in distinct], self.codebook(name)
-        if getattr(cells.dtype, "ordered", False) and not any(is_number(text) or text in TRUTHS for text in tokens):
+        is_factor = numbers_levels and getattr(cells.dtype, "ordered", False)
+        if is_factor and not any(is_number(text) or text in TRUTHS for text in tokens):
             # The levels of an ordered factor count from 1, as in R.
             codebook = Codebook(labels={str(level): text for level, text in enumerate(tokens, 1)})
             tokens = list(codebook.labels)

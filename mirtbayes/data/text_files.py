@@ -51,7 +51,7 @@ def read_table(path: Path, options: FileOptions) -> Table:
         return fixed_width.read(text.split("\n"), options)
 
     rows = list(_reader(head, separator))
-    names, first = find_header(rows)
+    names, first = find_header(rows, options.known_names)
     body = [row for row in rows[first:] if any(row)]
     if not body:
         raise DataError(f"{path.name} has a header and no rows. It needs a row for each person.")

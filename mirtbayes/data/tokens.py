@@ -18,6 +18,7 @@ USUALLY_MISSING = frozenset(
 TRUTHS = dict.fromkeys(("TRUE", "WAHR", "VRAI", "VERDADERO", "CORRECT", "RIGHT"), "1") | dict.fromkeys(
     ("FALSE", "FALSCH", "FAUX", "FALSO", "INCORRECT", "WRONG"), "0"
 )
+USUAL_CODE = re.compile(r"[789]|9+[6-9]|-1|-9+")
 _NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(E[+-][0-9]{1,2})?")
 
 

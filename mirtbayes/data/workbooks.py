@@ -25,7 +25,7 @@ def read_table(path: Path, options: FileOptions) -> Table:
             f"{path.name} has data on the sheets: {listed(sheets) or 'none'}. Choose with sheet= (--sheet)."
         )
     cells = sheets[candidates[0]]
-    names, first = find_header(cells.head(200).to_numpy().tolist())
+    names, first = find_header(cells.head(200).to_numpy().tolist(), options.known_names)
     return under_header(cells.iloc[first:].reset_index(drop=True), names)
 
 

@@ -1,6 +1,6 @@
 """Abilities in several groups and under covariates: θ ~ N(μ_g + Bᵀx, Σ_g), with N(Bᵀx, I) in the first group."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -49,6 +49,13 @@ class Composition:
             contrasts=(by_answers - by_item.T @ answerers) * sizes.sum() / answered.sum(),
             extremes=background.take(ends),
         )
+
+    @classmethod
+    def of_even_groups(cls, background: Background, n_items: int) -> Self:
+        """Where the persons aren't known: one in each group, at the covariates' origins, who answered everything."""
+        n_groups = background.n_groups
+        persons = replace(background, group=np.arange(n_groups), covariates=np.zeros((n_groups, len(background.terms))))
+        return cls.of(persons, np.zeros((n_groups, n_items)), np.ones(n_groups))
 
     @property
     def term_spreads(self) -> np.ndarray:

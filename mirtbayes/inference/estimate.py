@@ -11,6 +11,7 @@ import xarray as xr
 from mirtbayes.classical.solution import Draws, Metric, Rotation, Solution, Unrotated, rotated_solution
 from mirtbayes.data.errors import DataError, listed
 from mirtbayes.data.labelled import dataset
+from mirtbayes.data.new_persons import as_new_persons
 from mirtbayes.data.responses import Responses
 from mirtbayes.families.builtin import Logistic, PartialCredit
 from mirtbayes.families.curves import Curves, LinearCurves
@@ -220,23 +221,27 @@ class Estimate:
         """
         return self.rotate("promax" if self._turns_freely else "none", metric=metric)
 
-    def scores(self, rotation: Rotation | Solution | None = None) -> xr.Dataset:
+    def scores(self, rotation: Rotation | Solution | None = None, *, data: Any = None) -> xr.Dataset:
         """Each person's abilities under the point estimate.
 
         Parameters
         ----------
         rotation
             The axes to score in, by name or as a solution. By default those of `solution`.
+        data
+            New persons, in place of the calibration's: a file or a table, scored as the calibration's file was, or
+            `Responses`. Items are matched by name, and a warning names those that are absent.
 
         Returns
         -------
         xarray.Dataset
-            The EAP ``score`` and its posterior ``sd`` [person, dim], and ``reliability`` [dim].
+            The EAP ``score`` and its posterior ``sd`` [person, dim], and ``reliability`` [dim]. For new persons
+            that is 1 less their mean error variance over the model's variance, so it holds for one person too.
         """
-        return eap_scores(self.spec, self.curves, self._axes(rotation), self.level)
+        return eap_scores(self.spec, self.curves, self._axes(rotation), self.level, self.persons_in(data))
 
     def plausible_values(
-        self, n_values: int = 5, seed: int = 0, rotation: Rotation | Solution | None = None
+        self, n_values: int = 5, seed: int = 0, rotation: Rotation | Solution | None = None, *, data: Any = None
     ) -> xr.DataArray:
         """Draws from each person's posterior, given their answers, group and covariates.
 
@@ -248,7 +253,7 @@ class Estimate:
             How many for each person. With a posterior, each is at another draw of the parameters.
         seed
             For the draws.
-        rotation
+        rotation, data
             As for `scores`.
 
         Returns
@@ -260,10 +265,18 @@ class Estimate:
             raise DataError(f"n_values is {n_values!r}; it must be a whole number of at least 1.")
         draws = self.draws(n_values) if "posterior" in self.groups else [self.curves]
         each = [draws[number % len(draws)] for number in range(n_values)]
-        return plausible_values(self.spec, each, self._axes(rotation), np.random.default_rng(seed))
+        return plausible_values(
+            self.spec, each, self._axes(rotation), np.random.default_rng(seed), self.persons_in(data)
+        )
+
+    def persons_in(self, data: Any) -> Responses:
+        """The calibration's persons, or new ones with its items."""
+        return self.responses if data is None else as_new_persons(data, self.responses)
 
     def _axes(self, rotation: Rotation | Solution | None) -> np.ndarray:
         """The matrix from the fitted abilities to the factors."""
+        if not isinstance(rotation, str | Solution | None):
+            raise DataError("The first argument is the rotation. Give new persons by name: scores(data=...).")
         if rotation is None and not self._turns_freely:
             return self._own_axes
         return (rotation if isinstance(rotation, Solution) else self.rotate(rotation or "promax")).rotation

@@ -27,6 +27,8 @@ class Fit(Estimate):
     def idata(self) -> xr.DataTree:
         """For ArviZ. A MAP's posterior is one draw."""
         point = self.parameters.expand_dims(chain=[0], draw=[0])
+        if not self.responses.has_answers:
+            return xr.DataTree.from_dict({"posterior": point} | self.groups)
         answers = predictive.as_scores(self._persons, self._persons.values)
         observed = xr.Dataset({"responses": (("person", "item"), answers)}, self._person_coords)
         return xr.DataTree.from_dict({"posterior": point, "observed_data": observed} | self.groups)

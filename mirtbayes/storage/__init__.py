@@ -1,5 +1,5 @@
 """Results and fits as NetCDF. docs/formats.md describes the format."""
 
-from mirtbayes.storage.files import load, save
+from mirtbayes.storage.files import load, save, save_without_persons
 
-__all__ = ["load", "save"]
+__all__ = ["load", "save", "save_without_persons"]

@@ -9,9 +9,9 @@ import xarray as xr
 
 from mirtbayes.data.background import Background, Term
 from mirtbayes.data.errors import DataError
-from mirtbayes.data.reading_record import Choice, Reading
 from mirtbayes.data.responses import Finding, Responses
 from mirtbayes.data.tokens import label
+from mirtbayes.data.withheld import WithheldResponses
 from mirtbayes.families.base import Family
 from mirtbayes.families.builtin import Confirmatory, Logistic, PartialCredit, PartiallyCompensatory, Rasch, as_family
 from mirtbayes.families.structure import Testlets
@@ -19,6 +19,7 @@ from mirtbayes.inference.fit import Fit
 from mirtbayes.inference.model.guessing import Guessing
 from mirtbayes.inference.model.specification import Specification
 from mirtbayes.storage.facts import Facts, facts_of, group
+from mirtbayes.storage.rubric_schema import read_reading, read_rubric, write_reading, write_rubric
 
 _PLAIN_FAMILIES: dict[str, type[Family]] = {
     "logistic": Logistic,
@@ -28,17 +29,42 @@ _PLAIN_FAMILIES: dict[str, type[Family]] = {
 }
 
 
-def write_responses(responses: Responses) -> xr.Dataset:
-    facts = {
+def _write_test(responses: Responses) -> Facts:
+    """All that tells nothing of any person."""
+    return {
         "items": responses.items,
         "scales": responses.scales,
         "columns": responses.columns,
         "n_options": responses.n_options,
         "item_info": _write_item_info(responses.item_info),
         "background": responses.background and _write_background(responses.background),
-        "reading": responses.reading and _write_reading(responses.reading),
-        "person_label_names": list(responses.persons.names),
+        "rubric": responses.rubric and write_rubric(responses.rubric),
         "weight_kind": responses.weight_kind,
+    }
+
+
+def _read_test(facts: Facts) -> dict[str, Any]:
+    return {
+        "items": tuple(facts["items"]),
+        "scales": tuple(tuple(scale) for scale in facts["scales"]),
+        "columns": tuple(facts["columns"]),
+        "n_options": None if facts["n_options"] is None else tuple(facts["n_options"]),
+        "item_info": _read_item_info(facts["item_info"]),
+        "rubric": read_rubric(facts.get("rubric")),
+        "weight_kind": facts["weight_kind"],
+    }
+
+
+def write_totals(responses: Responses) -> xr.Dataset:
+    """In place of the responses. Findings, and choices such as `where`, may name persons, so they are left out too."""
+    totals = {"n_persons": responses.n_persons, "size": responses.size}
+    return group(_write_test(responses) | totals, {"answered": ("item", responses.answered)})
+
+
+def write_responses(responses: Responses) -> xr.Dataset:
+    facts = _write_test(responses) | {
+        "reading": responses.reading and write_reading(responses.reading),
+        "person_label_names": list(responses.persons.names),
         "findings": [
             {"kind": finding.kind, "subject": finding.subject, "message": finding.message}
             for finding in responses.findings
@@ -55,36 +81,23 @@ def write_responses(responses: Responses) -> xr.Dataset:
 
 def read_responses(node: Any) -> Responses:
     facts = facts_of(node)
+    background = _read_background(facts.get("background"), node)
+    if "answers" not in node:
+        totals = facts["n_persons"], facts["size"], node["answered"].values
+        return WithheldResponses(*totals, background=background, **_read_test(facts))
     labels = [
         pd.Index(node[f"person_label_{level}"].values, name=name)
         for level, name in enumerate(facts["person_label_names"])
     ]
     return Responses(
         values=np.ascontiguousarray(node["answers"].values),
-        items=tuple(facts["items"]),
-        scales=tuple(tuple(scale) for scale in facts["scales"]),
         persons=labels[0] if len(labels) == 1 else pd.MultiIndex.from_arrays(labels),
         weights=node["weights"].values,
-        columns=tuple(facts["columns"]),
-        weight_kind=facts["weight_kind"],
-        n_options=None if facts["n_options"] is None else tuple(facts["n_options"]),
         findings=tuple(Finding(found["kind"], found["subject"], found["message"]) for found in facts["findings"]),
-        item_info=_read_item_info(facts["item_info"]),
-        background=_read_background(facts.get("background"), node),
-        reading=_read_reading(facts.get("reading")),
+        background=background,
+        reading=read_reading(facts.get("reading")),
+        **_read_test(facts),
     )
-
-
-def _write_reading(reading: Reading) -> Facts:
-    choices = [{"name": name, "words": words, "in_memory": in_memory} for name, words, in_memory in reading.choices]
-    return {"file": reading.file, "sha256": reading.sha256, "choices": choices}
-
-
-def _read_reading(facts: Facts | None) -> Reading | None:
-    if facts is None:
-        return None
-    choices = (Choice(choice["name"], tuple(choice["words"]), choice["in_memory"]) for choice in facts["choices"])
-    return Reading(facts["file"], facts["sha256"], tuple(choices))
 
 
 def _write_background(background: Background) -> Facts:
@@ -92,18 +105,21 @@ def _write_background(background: Background) -> Facts:
         "group_column": background.group_column,
         "group_names": background.group_names,
         "terms": [{"column": term.column, "level": term.level, "origin": term.origin} for term in background.terms],
+        "booklets": background.booklets,
     }
 
 
 def _read_background(facts: Facts | None, node: Any) -> Background | None:
     if facts is None:
         return None
+    booklets, has_persons = facts.get("booklets"), "group" in node
     return Background(
-        group=node["group"].values,
+        group=node["group"].values if has_persons else np.empty(0, int),
         group_names=tuple(facts["group_names"]),
         group_column=facts["group_column"],
-        covariates=np.ascontiguousarray(node["covariates"].values),
+        covariates=np.ascontiguousarray(node["covariates"]) if has_persons else np.empty((0, len(facts["terms"]))),
         terms=tuple(Term(term["column"], term["level"], term["origin"]) for term in facts["terms"]),
+        booklets=booklets and {name: tuple(items) for name, items in booklets.items()},
     )
 
 

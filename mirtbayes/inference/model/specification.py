@@ -47,14 +47,16 @@ class Specification:
     def composition(self) -> Composition | None:
         """None with one population."""
         responses = self.responses
-        return (
-            Composition.of(responses.background, responses.values, responses.weights) if responses.background else None
-        )
+        if responses.background is None:
+            return None
+        if not responses.has_answers:
+            return Composition.of_even_groups(responses.background, responses.n_items)
+        return Composition.of(responses.background, responses.values, responses.weights)
 
     @cached_property
     def local_parameters(self) -> tuple[str, ...]:
         """With a population, those of the items whose priors are ours, and so apply among their own answerers."""
-        if self.composition is None or not (isinstance(self.family, Compensatory) and self._has_built_in_family):
+        if self.composition is None or not (isinstance(self.family, Compensatory) and self.has_built_in_family):
             return ()
         if {"slopes", "intercepts"} & set(self.priors):
             return ()
@@ -64,13 +66,13 @@ class Specification:
         return LOCAL + parameter if parameter in self.local_parameters else parameter
 
     @property
-    def _has_built_in_family(self) -> bool:
+    def has_built_in_family(self) -> bool:
         return type(self.family).__module__.startswith("mirtbayes.")
 
     @property
     def is_built_in(self) -> bool:
         """With no code of the user's in its family or its priors."""
-        return self._has_built_in_family and not self.priors
+        return self.has_built_in_family and not self.priors
 
     @property
     def is_built_in_ladder(self) -> bool:
