@@ -1,9 +1,11 @@
 """Accuracy, measured. Name any of these tables as arguments:
 
-exactness, ordered_exactness, priors, intervals, laplace_intervals, checks, explicit
+exactness, ordered_exactness, priors, intervals, laplace_intervals, checks, explicit, exported
 """
 
+import subprocess
 import sys
+import tempfile
 from pathlib import Path
 from unittest import mock
 
@@ -14,6 +16,7 @@ from inputs import SIMULATED, flat_priors, simulate
 import mirtbayes as mb
 from mirtbayes.classical.rotation import procrustes
 from mirtbayes.data.cells import Cells
+from mirtbayes.data.spreadsheets import write_scored
 from mirtbayes.families.curves import linear_curves
 from mirtbayes.families.simulation import correlation_root
 from mirtbayes.inference.model.specification import specify
@@ -165,8 +168,36 @@ def explicit() -> pd.DataFrame:
     return pd.DataFrame(rows).T
 
 
+def exported(n_persons: int = 600) -> pd.DataFrame:
+    """R mirt's scores from the exported parameters alone, less ours, in thousandths of a standard deviation.
+
+    The test has two correlated factors, guessing, items of four categories, a testlet, gaps and two groups.
+    """
+    rng, rows = np.random.default_rng(0), {}
+    slopes, intercepts = ordered_items(16, 2, [2] * 8 + [4] * 8)
+    in_testlet, group = np.isin(range(16), [0, 1, 8, 9]), rng.choice(["north", "south"], n_persons)
+    abilities = rng.standard_normal((n_persons, 2)) @ correlation_root(0.5, 2).T
+    abilities[group == "south"] = 0.5 + 1.2 * abilities[group == "south"]
+    sums = abilities @ slopes.T + 1.2 * rng.standard_normal((n_persons, 1)) * in_testlet
+    table = ((sums + rng.logistic(size=sums.shape))[:, :, None] + intercepts > 0).sum(axis=2).astype(float)
+    table[:, :8][rng.random((n_persons, 8)) < 0.2] = 1
+    table[rng.random(table.shape) < 0.1] = np.nan
+    data = mb.read_responses(table, ordered=True, group=group)
+    for family in "logistic", "partial_credit":
+        fit = mb.fit(data, 2, "estimate", family=family, testlets={"passage": np.array(data.items)[in_testlet]})
+        with tempfile.TemporaryDirectory() as folder:
+            files = fit.write_parameters(f"{folder}/items.csv"), write_scored(fit.responses, Path(folder, "scored.csv"))
+            script = Path(__file__).with_name("rescore.R")
+            subprocess.run(["Rscript", script, *files, "group", f"{folder}/scores.csv"], check=True)
+            theirs = pd.read_csv(f"{folder}/scores.csv").to_numpy()
+        ours = fit.scores()
+        gaps = 1000 * np.abs(theirs - np.hstack([ours["score"], ours["sd"]]))
+        rows[fit.model_name] = {"largest gap in scores": gaps[:, :2].max(), "in SDs": gaps[:, 2:].max()}
+    return pd.DataFrame(rows).T
+
+
 if __name__ == "__main__":
-    tasks = exactness, ordered_exactness, priors, intervals, laplace_intervals, checks, explicit
+    tasks = exactness, ordered_exactness, priors, intervals, laplace_intervals, checks, explicit, exported
     studies = {task.__name__: task for task in tasks}
     for name in sys.argv[1:]:
         print(studies[name]().round(3).to_string(), flush=True)

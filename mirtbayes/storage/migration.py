@@ -43,6 +43,8 @@ def _responses(data: xr.Dataset) -> xr.Dataset:
         "n_options": old["n_options"],
         "item_info": None,
         "background": None,
+        "reading": None,
+        "rubric": None,
         "person_label_names": [old["person_name"]],
         "weight_kind": old["weight_kind"],
         "findings": [dict(zip(("kind", "subject", "message"), finding)) for finding in old["findings"]],
