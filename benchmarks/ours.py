@@ -40,6 +40,8 @@ def prepared(data: pd.DataFrame, n_dims: int) -> Callable[[], Any]:
         return partial(fit().rotate, task)
     if task in ("scores", "check"):
         return fit().scores if task == "scores" else partial(mb.predictive_check, fit())
+    if task == "new_scores":
+        return partial(mb.fit(data.iloc[:2000], n_dims).scores, data=data)
     if task == "simulate":
         fitted = fit()
         return partial(mb.simulate, fitted.slopes.to_numpy(), fitted.intercepts.to_numpy(), len(data))

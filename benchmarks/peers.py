@@ -35,6 +35,9 @@ def python_mirt() -> None:
         return
     if task == "scores":
         work = partial(mirt.fscores, fit(), answers)
+    elif task == "new_scores":
+        calibrated = mirt.fit_mirt(answers[:2000], "2PL", n_dims, max_iter=20, compute_standard_errors=False)
+        work = partial(mirt.fscores, calibrated, answers)
     elif task == "laplace":
         work = lambda: mirt.draw_parameters(fit(compute_standard_errors=True), 1000)  # noqa: E731
     elif task == "rasch":

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,7 @@ from mirtbayes.data.tokens import label
 
 _UNKNOWN = -3
 _MOST_NAMED = 40
+_BLOCK = 5000  # persons
 
 
 def rubric_of(calibration: Responses) -> Rubric:
@@ -69,15 +71,15 @@ def _score(new: NewTable, calibration: Responses, codes: Codes, key_row: int | s
     is_person, findings = _rows_of_persons(new, columns, lookups, key_row)
     columns = {item: column.keep(is_person) for item, column in columns.items()}
     _refuse_unknown_answers(columns, lookups, rubric, new.table.rows[is_person])
-    by_item = np.empty((len(read), is_person.sum()), np.int8)
-    for row, item in zip(by_item, read):
-        lookups[item].take(columns[item].places, out=row, mode="wrap")
+    answers = {item: column.look_up(lookups[item]) for item, column in columns.items()}
     if rubric.not_reached or any(OMITTED in lookup for lookup in lookups.values()):
+        by_item = np.array(list(answers.values()))
         settle_omits(by_item, np.ones(by_item.shape[1]), rubric.not_reached)
+        answers = dict(zip(answers, by_item))
 
     persons = new.persons[is_person]
     persons = with_plain_numbers(persons) if new.table.untyped else persons
-    categories = {item: (row, rubric.items[item].scale) for item, row in zip(read, by_item)}
+    categories = {item: (row, rubric.items[item].scale) for item, row in answers.items()}
     cells = {name: (values[is_person], codebook) for name, (values, codebook) in new.background.items()}
     scored = _with_the_models_items(categories, persons, calibration, [*new.table.findings, *findings])
     return match_background(scored, cells, calibration, rubric, codes.missing)
@@ -116,8 +118,8 @@ def _rows_of_persons(
     is_other = rows.labelled_as_key(labels)
     if key_row is not None:
         is_other[rows.find_key_row(labels, key_row)] = True
-    unknown = [(lookup == _UNKNOWN)[columns[item].places] for item, lookup in lookups.items() if _UNKNOWN in lookup]
-    if unknown:
+    unknown = [columns[item].look_up(lookup) == _UNKNOWN for item, lookup in lookups.items() if _UNKNOWN in lookup]
+    if any(map(np.any, unknown)):
         is_other |= np.any(unknown, axis=0) & rows.summaries(labels, list(columns.values()), frozenset())
     if is_other.all():
         raise DataError("No persons are left once the key and the totals are taken out.")
@@ -167,17 +169,17 @@ def _with_the_models_items(
     """`categories` has each item's answers, and the scale on which they are numbered."""
     if not categories.keys() & set(calibration.items):
         raise DataError(f"The data have none of the model's items, which are {listed(calibration.items)}.")
-    rubric, by_item = rubric_of(calibration), np.full((calibration.n_items, len(persons)), MISSING, np.int8)
-    moved: list[str] = []
-    for row, item, fitted in zip(by_item, calibration.items, calibration.scales):
-        if item not in categories:
-            continue
-        row[:], scale = categories[item]
+    rubric, unanswered = rubric_of(calibration), np.full(len(persons), MISSING, np.int8)
+    by_item, moved = [], []
+    for item, fitted in zip(calibration.items, calibration.scales):
+        answers, scale = categories.get(item, (unanswered, fitted))
         if scale != fitted:
-            moved += _renumber(row, item, scale, fitted, rubric.items[item].scale)
+            answers, own = _renumbered(answers, item, scale, fitted, rubric.items[item].scale)
+            moved += own
+        by_item.append(answers)
 
     absent = [item for item in calibration.items if item not in categories]
-    blank = persons[by_item.max(axis=0) < 0]
+    blank = persons[reduce(np.maximum, by_item) < 0]
     findings = [
         *findings,
         *naming("absent items", absent, "Not in the data, so left missing for everyone", _MOST_NAMED),
@@ -185,7 +187,7 @@ def _with_the_models_items(
         *naming("no answers", blank, f"{len(blank):,} person(s) gave no answer, so they get the prior's mean and SD"),
     ]
     return Responses(
-        values=np.ascontiguousarray(by_item.T),
+        values=_by_person(by_item),
         items=calibration.items,
         scales=calibration.scales,
         persons=persons,
@@ -198,8 +200,18 @@ def _with_the_models_items(
     )
 
 
-def _renumber(answers: np.ndarray, item: str, scale: Scale, fitted: Scale, possible: Sequence[float]) -> list[str]:
-    """From places on `scale` to those on `fitted`, in place. Returns the scores that had to move."""
+def _by_person(by_item: list[np.ndarray]) -> np.ndarray:
+    """[person, item], turned a block at a time so that it stays in the cache."""
+    values = np.empty((len(by_item[0]), len(by_item)), np.int8)
+    for first in range(0, len(values), _BLOCK):
+        values[first : first + _BLOCK] = np.array([answers[first : first + _BLOCK] for answers in by_item]).T
+    return values
+
+
+def _renumbered(
+    answers: np.ndarray, item: str, scale: Scale, fitted: Scale, possible: Sequence[float]
+) -> tuple[np.ndarray, list[str]]:
+    """From places on `scale` to those on `fitted`; and the scores that had to move."""
     given = [score for category, score in enumerate(scale) if score not in fitted and (answers == category).any()]
     if unknown := [score for score in given if score not in possible]:
         raise DataError(
@@ -207,5 +219,5 @@ def _renumber(answers: np.ndarray, item: str, scale: Scale, fitted: Scale, possi
             f"{listed(map(label, possible), 12)}."
         )
     nearest = np.abs(np.subtract.outer(scale, fitted)).argmin(axis=1)  # of two as near, the lower
-    answers[:] = np.append(nearest, MISSING).astype(np.int8)[answers]
-    return [f"{item} ({label(score)} as {label(fitted[nearest[scale.index(score)]])})" for score in given]
+    moved = [f"{item} ({label(score)} as {label(fitted[nearest[scale.index(score)]])})" for score in given]
+    return np.append(nearest, MISSING).astype(np.int8)[answers], moved

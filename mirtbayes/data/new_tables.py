@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from mirtbayes.data import columns, long_tables, persons, rows
@@ -16,7 +17,7 @@ from mirtbayes.data.limits import check_size
 from mirtbayes.data.rubric import Rubric
 from mirtbayes.data.sources import from_file, from_memory, is_path
 from mirtbayes.data.table import Codebook, Column, Table
-from mirtbayes.data.tokens import label
+from mirtbayes.data.tokens import EMPTY, label
 
 type BackgroundCells = Mapping[str, tuple[pd.Series, Codebook]]
 
@@ -99,7 +100,14 @@ class NewTable:
 
     def column(self, item: str) -> Column:
         """An ordered factor is read by its words, since this table's may lack some of the levels."""
-        return self.table.column(self.items[item], numbers_levels=False)
+        name = self.items[item]
+        cells = self.table.cells[name]
+        if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "iu":
+            numbers = np.ascontiguousarray(cells)
+            if numbers.min() >= 0 and (highest := int(numbers.max())) < 100:  # small numbers are their own places
+                tokens = [*map(str, range(highest + 1)), EMPTY]
+                return Column(numbers.astype(np.int8, copy=False), tokens, self.table.codebook(name))
+        return self.table.column(name, numbers_levels=False)
 
 
 def _with_names(table: Table, points_headings: Sequence[str]) -> tuple[Table, set[str]]:

@@ -73,7 +73,7 @@ def score(answers: Mapping[str, Answers], rubrics: Mapping[str, ItemRubric]) -> 
     for row, (item, found) in zip(values, answers.items()):
         # Only a cell of a row that was set aside can be unknown here.
         by_cell = [rubrics[item].category(token) or 0 for token in found.column.tokens]
-        np.array(by_cell, np.int8).take(found.column.places, out=row, mode="wrap")
+        row[:] = found.column.look_up(np.array(by_cell, np.int8))
     return values
 
 

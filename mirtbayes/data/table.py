@@ -54,6 +54,15 @@ class Column:
     def at(self, row: int) -> str:
         return self.tokens[self.places[row]]
 
+    def look_up(self, by_token: np.ndarray) -> np.ndarray:
+        """Each row's entry in an int8 array that has one for each token."""
+        places = self.places
+        if places.dtype != np.int8:
+            return by_token[places]
+        # Indexing would widen every byte first, and take five times as long.
+        by_byte = by_token.take(np.arange(256).astype(np.int8), mode="wrap")
+        return np.frombuffer(places.tobytes().translate(by_byte.tobytes()), np.int8)
+
     def keep(self, rows: np.ndarray) -> Self:
         return self if rows.all() else replace(self, places=self.places[rows])
 
