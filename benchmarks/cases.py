@@ -85,6 +85,6 @@ CASES = [
     *(Case("workers", "study", "short", threads=workers) for workers in (1, 2)),
     Case("scale", "read", "million", peers=("pandas",)),
     *(Case("scale", "fit", data, 3, threads=2) for data in ("20k", "200k")),
-    *(Case("scale", "new_scores", "million", k, peers=LOW if k <= 2 else ()) for k in (1, 2, 3)),
+    *(Case("scale", "new_scores", "million", k, peers=LOW) for k in (1, 2, 3)),
     Case("scale", "assess", "million", threads=2),
 ]

@@ -25,7 +25,8 @@ def match_background(
     """`new` with the calibration's groups and terms. `missing_codes` add to the calibration's."""
     if (model := calibration.background) is None:
         return new
-    findings, regressors = list(new.findings), {}
+    findings = list(new.findings)
+    regressors: dict[Term, np.ndarray] = {}
     for name in dict.fromkeys(term.column for term in model.terms):
         terms = [term for term in model.terms if term.column == name]
         if name not in cells:

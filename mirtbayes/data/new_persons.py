@@ -42,7 +42,7 @@ def rubric_of(calibration: Responses) -> Rubric:
 def read_new_persons(source: Any, calibration: Responses, given: Mapping[str, Any]) -> Responses:
     """`given` has any of the arguments of `Fit.read_responses`."""
     rubric, codes = rubric_of(calibration), Codes.of(given.get("missing"), given.get("omit"))
-    options = FileOptions(*map(given.get, ("sheet", "encoding", "layout", "id_width")))
+    options = FileOptions(given.get("sheet"), given.get("encoding"), given.get("layout"), given.get("id_width"))
     new = NewTable.of(open_table(source, rubric, calibration.items, options), rubric, calibration.background, given)
     scored, file = _score(new, calibration, codes, given.get("key_row")), existing_file(source)
     return replace(scored, sources=(file.resolve(),) if file else (), reading=Reading.of(source, given))
