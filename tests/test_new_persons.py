@@ -250,6 +250,17 @@ def test_single_rows_in_other_forms(form, options, tmp_path):
     np.testing.assert_allclose(alone, fit.scores()["score"][:6, 0], atol=1e-5)
 
 
+def test_typed_answers_a_key_and_totals(tmp_path):
+    scores = answers(6, 1, 200)
+    table = scores.map(lambda right: ["Lyon", "Paris"][right]).rename(index="p{}".format)
+    fit = mb.fit(mb.read_responses(table, key="Paris"))
+    assert b"LYON" not in fit.save(tmp_path / "model.nc", answers=False).read_bytes()
+    new = table.head(12).replace("Lyon", "Nice")
+    new.loc["KEY"], new.loc["Total"] = "Paris", "9"
+    with pytest.warns(UserWarning, match="not persons: KEY, Total"):
+        assert_same(fit.scores(data=new), fit.scores().isel(person=slice(12)))
+
+
 def test_a_shared_file_tells_of_no_person(table, tmp_path):
     table = table.assign(age=table["age"].mask(table.index == 5, 77.125).mask(table.index == 6))
     fit = calibrate(table, method="laplace", draws=20).add_log_likelihood()

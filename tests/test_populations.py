@@ -162,7 +162,9 @@ def test_plausible_values_recover_what_scores_shrink():
 @pytest.mark.parametrize("model_groups", ["declared", "none"])
 def test_a_vertical_scale_has_its_own_number_of_dimensions(n_dims, model_groups):
     sizes = {"n_items": 60, "n_persons": 2000, "n_dims": n_dims, "model_groups": model_groups}
-    result = mb.assess(drawn(groups=5, group_gap=1.2, group_items="vertical", **sizes), guessing=0)
+    data = drawn(groups=5, group_gap=1.2, group_items="vertical", **sizes)
+    result = mb.assess(data, guessing=0)
+    np.testing.assert_allclose(result.scores(data=data)["score"], result.scores()["score"], atol=1e-3)
     assert (result.n_dims, result.n_major) == (n_dims, n_dims)
     assert result.booklets_as_groups == (model_groups == "none") == ("each booklet is taken" in words(result))
 

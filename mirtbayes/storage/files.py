@@ -70,7 +70,10 @@ def _read_scoring_fit(node: Any, assessment: Assessment, family: Any, priors: Ma
 
 def _write_scoring_fit(assessment: Assessment) -> dict[str, xr.Dataset]:
     """The model of the advised scores, where it is none of the ladder's."""
-    fit = assessment.major_fit
+    try:
+        fit = assessment.major_fit
+    except DataError:  # as for want of the user's priors; the rest is still worth saving
+        return {}
     if fit.values is getattr(assessment.fits.get(fit.n_dims), "values", None):
         return {}
     return {
