@@ -15,9 +15,16 @@ _SAME_SCALE = 0.4  # the least mean cosine between two sets of items that form o
 _LEAST_USEFUL = 0.25  # a biserial correlation: an item is called unrelated only if it is shown to be under this
 
 
-def doubtful_items(responses: Responses, correlations: ItemCorrelations) -> list[Finding]:
+def relations(
+    responses: Responses, correlations: ItemCorrelations, n_tested: int
+) -> tuple[dict[int, float], list[int]]:
+    """The reversed items with their correlations, and the unrelated ones. These are some of `n_tested` items."""
+    against = _reversed_items(responses, correlations, n_tested)
+    return against, [item for item in _unrelated_items(responses, correlations) if item not in against]
+
+
+def doubtful_items(responses: Responses, against: dict[int, float], unrelated: list[int]) -> list[Finding]:
     findings = []
-    against = _reversed_items(responses, correlations)
     if against:
         names = listed((responses.items[item] for item in against), 20)
         described = listed((f"{responses.items[item]} (r = {r:.2f})" for item, r in against.items()), 20)
@@ -28,7 +35,6 @@ def doubtful_items(responses: Responses, correlations: ItemCorrelations) -> list
         if responses.right_or_wrong[list(against)].any():
             message += " A column that is miskeyed, or is no item, can look the same."
         findings.append(Finding("reversed", names, message))
-    unrelated = [item for item in _unrelated_items(responses, correlations) if item not in against]
     if unrelated:
         names = listed((responses.items[item] for item in unrelated), 12)
         message = f"Unrelated to the rest, so perhaps faulty or not an item (leave it out with --drop): {names}."
@@ -41,11 +47,11 @@ def _beyond_chance(n_persons: np.ndarray, n_tests: int) -> np.ndarray:
     return np.maximum(-special.ndtri(_LEVEL / n_tests) / np.sqrt(np.maximum(n_persons, 1)), _NEGLIGIBLE)
 
 
-def _reversed_items(responses: Responses, correlations: ItemCorrelations) -> dict[int, float]:
+def _reversed_items(responses: Responses, correlations: ItemCorrelations, n_tested: int) -> dict[int, float]:
     """Each reversed item's number, and its correlation with the sum of those that it runs against."""
     if not (correlations.matrix * np.sqrt(correlations.together) < -1).any():
         return {}  # as in most tests of ability
-    least = _beyond_chance(responses.answered, responses.n_items)
+    least = _beyond_chance(responses.answered, n_tested)
     found = {}
     for signs in _scales(responses, correlations):
         # An item takes a side only if it clearly goes with the rest, once they all point one way.

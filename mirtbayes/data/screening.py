@@ -3,18 +3,22 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from mirtbayes.data.background_screening import screen_background
 from mirtbayes.data.blank_sheets import blank_sheets
+from mirtbayes.data.counting import distinct_rows
 from mirtbayes.data.derived_items import derived_items
 from mirtbayes.data.duplicate_items import duplicate_items
 from mirtbayes.data.errors import DataError, listed
 from mirtbayes.data.item_correlations import ItemCorrelations
-from mirtbayes.data.item_relations import doubtful_items
+from mirtbayes.data.item_relations import doubtful_items, relations
+from mirtbayes.data.limits import MAX_PAIRED_ITEMS
 from mirtbayes.data.responses import Finding, Responses
 from mirtbayes.data.tokens import label
 
+_STRETCH = 250  # neighbouring items, within which a very long test's pairs are looked at
 _RARE = 5  # persons: with fewer in a category, its threshold is little more than the prior's
 # The kinds of finding about what is kept.
 _DOUBTS = ("rare category", "reversed", "unrelated", "small group", "nearly collinear")
@@ -34,20 +38,37 @@ def screen(responses: Responses) -> Responses:
             responses, found = step(responses)
             findings += found
             _require_two_items(responses, findings)
-        correlations = ItemCorrelations.of(responses)
-        redundant = duplicate_items(responses) or derived_items(responses, correlations)
+        redundant, against, unrelated = _look_at_pairs(responses)
         if not redundant:
             break
         # Without them, a person may have no answer left and another derived item may show.
         responses = responses.take(items=np.delete(np.arange(responses.n_items), list(redundant)))
         findings += redundant.values()
-    findings += _rare_categories(responses) + doubtful_items(responses, correlations)
+    findings += _rare_categories(responses) + doubtful_items(responses, against, unrelated)
     responses, found = screen_background(responses)
     findings += found
     # Doubts from an earlier screening may have been about other persons or items.
     earlier = [finding for finding in responses.findings if finding in findings or finding.kind not in _DOUBTS]
     merged = tuple(dict.fromkeys(earlier + findings))
     return responses if merged == responses.findings else replace(responses, findings=merged)
+
+
+def _look_at_pairs(responses: Responses) -> tuple[dict[int, Finding], dict[int, float], list[int]]:
+    """The redundant items and, where there is none, those that `relations` gives."""
+    redundant: dict[int, Finding] = {}
+    against: dict[int, float] = {}
+    unrelated: list[int] = []
+    n_stretches = 1 if responses.n_items <= MAX_PAIRED_ITEMS else responses.n_items // _STRETCH
+    for items in np.array_split(np.arange(responses.n_items), n_stretches):
+        stretch, first = responses if n_stretches == 1 else responses.take(items=items), int(items[0])
+        correlations = ItemCorrelations.of(stretch)
+        found = duplicate_items(stretch) or derived_items(stretch, correlations)
+        redundant |= {first + item: finding for item, finding in found.items()}
+        if not redundant:
+            own_against, own_unrelated = relations(stretch, correlations, responses.n_items)
+            against |= {first + item: correlation for item, correlation in own_against.items()}
+            unrelated += [first + item for item in own_unrelated]
+    return redundant, against, unrelated
 
 
 def without_blank_sheets(responses: Responses) -> Responses:
@@ -67,9 +88,12 @@ def require_linked(responses: Responses) -> None:
     """Refuse booklets that nothing ties to one scale."""
     if responses.observed.all():
         return
-    n_groups, group = connected_components(responses.seen_together > 0)
-    if n_groups > 1:
-        firsts = listed(responses.items[np.argmax(group == number)] for number in range(n_groups))
+    seen = responses.observed & (responses.weights > 0)[:, None]
+    booklets = sparse.csr_array(seen[distinct_rows(seen.view(np.int8))[0]])
+    links = sparse.block_array([[None, booklets.T], [sparse.csr_array(booklets.shape, dtype=bool), None]])
+    _, leaders = np.unique(connected_components(links, directed=False)[1][: responses.n_items], return_index=True)
+    if (n_groups := len(leaders)) > 1:
+        firsts = listed(responses.items[item] for item in np.sort(leaders))
         raise DataError(
             f"The items fall into {n_groups} booklets with no item or person in common (beginning with {firsts}), "
             "so the data can't say whether they measure the same thing. Assess each with items= (--items)."

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cache, cached_property
 from importlib.metadata import version
+from math import comb
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from mirtbayes.data.errors import DataError
 from mirtbayes.data.responses import Finding, Responses
 from mirtbayes.data.screening import require_linked
 from mirtbayes.dimensionality import statistics
-from mirtbayes.dimensionality.checks import PredictiveCheck, check
+from mirtbayes.dimensionality.checks import PredictiveCheck, check, require_checkable
 from mirtbayes.dimensionality.climb import Climb, Test
 from mirtbayes.dimensionality.populations import BOOKLETS, count_between_groups
 from mirtbayes.dimensionality.preparation import Preparation
@@ -28,7 +29,7 @@ from mirtbayes.inference.model.specification import Specification
 from mirtbayes.inference.posterior.samplers import SamplerSettings
 
 _FEWEST_PERSONS = 10
-_QUICK_CHECK = 15_000  # answers; up to here the predictive checks take about a second
+_QUICK_ANSWERS, _QUICK_PAIRS = 15_000, 800  # up to here the predictive checks take about a second
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -168,6 +169,8 @@ def assess(
     """With `automatic`, `spec` estimates guessing, and the data decide whether to keep that."""
     automatic = automatic and spec.estimates_guessing
     _require_assessable(spec.without_guessing() if automatic else spec)
+    if settings.check:
+        require_checkable(spec.responses)
     ladder, gain, speededness = Preparation(automatic, settings, subscales or {}, status).run(spec)
     climb = Climb(ladder, settings, status).run()
     fits, k = dict(climb.fits), climb.n_dims
@@ -179,7 +182,7 @@ def assess(
         status(f"{settings.method} for {k} dimension(s)")
         fits[k] = with_posterior(fits[k], settings.method, settings.seed, SamplerSettings(progress=False))
     checks = {}
-    if settings.check or (settings.check is None and spec.responses.n_persons * spec.responses.n_items <= _QUICK_CHECK):
+    if settings.check or (settings.check is None and _is_quick_to_check(spec.responses)):
         for n_dims in range(max(k - 1, 1), k + 1):
             status(f"checking {n_dims} dimension(s)")
             checks[n_dims] = check(fits[n_dims], seed=settings.seed)
@@ -196,6 +199,10 @@ def assess(
         declared_testlets=tuple(spec.testlets.members),
         speededness=speededness,
     )
+
+
+def _is_quick_to_check(responses: Responses) -> bool:
+    return responses.n_persons * responses.n_items <= _QUICK_ANSWERS and comb(responses.n_items, 2) <= _QUICK_PAIRS
 
 
 @cache

@@ -10,6 +10,7 @@ import xarray as xr
 from scipy import special
 
 from mirtbayes.data.errors import DataError, listed
+from mirtbayes.data.responses import Responses
 from mirtbayes.dimensionality.discrepancies import median_cuts, residual_measures, table_measures
 from mirtbayes.inference.fit import Fit
 from mirtbayes.inference.fitting import with_posterior
@@ -17,6 +18,7 @@ from mirtbayes.inference.posterior.predictive import as_scores, expected_scores,
 from mirtbayes.inference.posterior.samplers import SamplerSettings
 
 MOST_PERSONS = 20_000
+MOST_ITEMS = 500  # every pair has five measures at every draw
 MISFIT = 0.05
 _BY_RESIDUALS = ("sgddm", "q3", "covariance")
 _BY_TABLES = ("odds_ratio", "mantel_haenszel", "score_distribution")
@@ -62,12 +64,21 @@ class PredictiveCheck:
         return "\n".join([*lines, f"Item pairs that don't fit: {pairs or 'none'}."])
 
 
+def require_checkable(responses: Responses) -> None:
+    if responses.n_items > MOST_ITEMS:
+        raise DataError(
+            f"Predictive checks look at every pair of items, and take at most {MOST_ITEMS} items, not "
+            f"{responses.n_items:,}. Check a part of the test, with items= (--items)."
+        )
+
+
 def check(
     fit: Fit, n_draws: int = 200, seed: int = 0, discrepancies: Mapping[str, Discrepancy] | None = None
 ) -> PredictiveCheck:
     own = dict(discrepancies or {})
     if n_draws < 10 or set(own) & {*_BY_RESIDUALS, *_BY_TABLES}:
         raise DataError("A check needs at least 10 draws, and a discrepancy of your own needs a name of its own.")
+    require_checkable(fit.responses)
     if fit.method == "map":
         fit = with_posterior(fit, "laplace", seed, SamplerSettings(draws=n_draws))
     responses = fit.responses.sample(MOST_PERSONS, np.random.default_rng(seed))

@@ -23,6 +23,7 @@ from mirtbayes.inference.model.objective import linear_curves_at
 from mirtbayes.inference.posterior.samplers import SamplerSettings
 
 _FAINT = 0.995  # a dimension admitted with this RLR or more could be the curves' shape
+_FAR_ABOVE = 3  # times a rough cut
 _MOST_RESHAPED_DIMS = 3
 _LEAST_RESHAPED_SHARE = 0.75  # of the items
 
@@ -143,6 +144,9 @@ class Climb:
         if spec.is_built_in_ladder:
             features = conditions(spec, linear_curves_at(spec, null.n_dims, null.values))
             outside = regression.out_of_range(spec.responses, features, alpha)
+            rough = regression.rough_cut(spec.added_parameters(null.n_dims))
+            if asked == "auto" and outside and gain > _FAR_ABOVE * rough * (1 + features["weight_leverage"] ** 2):
+                return rough, "rule of thumb (the gain is far above any bound)", 0
         elif asked == "regression":
             raise DataError(
                 "The regression bound is calibrated for the built-in families and their own priors. Use bound='auto'."

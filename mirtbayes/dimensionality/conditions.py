@@ -3,6 +3,7 @@
 import numpy as np
 
 from mirtbayes.classical.rotation import find_rotation, to_loadings
+from mirtbayes.data.limits import MAX_PAIRED_ITEMS
 from mirtbayes.data.responses import Responses
 from mirtbayes.families.curves import NORMAL_METRIC, LinearCurves
 from mirtbayes.inference.model.specification import Specification
@@ -51,7 +52,8 @@ def _sampling(responses: Responses) -> dict[str, float]:
     n_items, is_weighted = responses.n_items, responses.weight_kind == "sampling"
     together = np.array([responses.size])
     if not responses.observed.all():
-        together = responses.seen_together[~np.eye(n_items, dtype=bool)]
+        some = responses if n_items <= MAX_PAIRED_ITEMS else responses.take(items=slice(None, None, n_items // 500))
+        together = some.seen_together[~np.eye(some.n_items, dtype=bool)]
     pair_persons = together @ together / together.sum()
     partners = (n_items - 1) * together.mean() / pair_persons
     # What one person's answers add to the residual correlations, against the noise from everyone's.

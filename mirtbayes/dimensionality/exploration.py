@@ -13,6 +13,7 @@ import numpy as np
 
 from mirtbayes.data.item_correlations import ItemCorrelations
 from mirtbayes.data.item_sets import name_for
+from mirtbayes.data.limits import MAX_PAIRED_ITEMS
 from mirtbayes.dimensionality import regression
 from mirtbayes.dimensionality.conditions import conditions
 from mirtbayes.dimensionality.prospects import FEWEST_FOR_A_SECOND, Prospects
@@ -29,6 +30,7 @@ from mirtbayes.inference.mode.search import Search
 from mirtbayes.inference.model.specification import Specification
 
 _NARROW_SHARE = 0.1  # a found cluster has at most NARROW items, or this share of a person's
+_LONGEST_FOUND = 30  # items, however long the test
 _SALIENT_SHARE = 0.4  # of a factor's largest loading
 _NEARLY_ALL = 0.85
 _MOST_CHANGES = 16
@@ -63,8 +65,7 @@ def rough_margin(ladder: Ladder, n_dims: int, settings: Settings) -> float:
     No bootstrap is spent here: where the regression doesn't reach, the null's usual mean and spread serve.
     """
     spec, null, alpha = ladder.spec, ladder.search(n_dims), float(np.clip(settings.alpha, 0.001, 0.1))
-    df = spec.added_parameters(n_dims)
-    cut = 1.9 * df + 3.5 * np.sqrt(df) + 5
+    cut = regression.rough_cut(spec.added_parameters(n_dims))
     if spec.is_built_in_ladder and isinstance(null.rough_curves, LinearCurves):
         features = conditions(spec, null.rough_curves)
         if not regression.out_of_range(spec.responses, features, alpha):
@@ -115,13 +116,13 @@ class Exploration:
         spec = self.ladder.spec
         is_possible = isinstance(self.top.rough_curves, LinearCurves) and "testlet_slopes" not in spec.priors
         has_room = self._largest > 1 and self._n_changes < _MOST_CHANGES and highest_rung(spec, self.settings) > 1
-        return self.settings.find_testlets and is_possible and has_room
+        return self.settings.find_testlets and is_possible and has_room and spec.responses.n_items <= MAX_PAIRED_ITEMS
 
     @cached_property
     def _largest(self) -> int:
         spec = self._declared
         narrow = max(NARROW, int(_NARROW_SHARE * spec.patterns.response_rate.sum() + 1e-6))
-        return min(narrow, spec.responses.n_items // 3)
+        return min(narrow, spec.responses.n_items // 3, _LONGEST_FOUND)
 
     @cached_property
     def _association(self) -> np.ndarray:

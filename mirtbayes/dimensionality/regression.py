@@ -127,6 +127,11 @@ def null_cut(features: Mapping[str, Any], alpha: float) -> Any:
     return root**3 * (features["items"] - features["dims"])
 
 
+def rough_cut(df: int) -> float:
+    """From the null's usual mean and spread, for `df` further parameters."""
+    return float(1.9 * df + 3.5 * np.sqrt(df) + 5)
+
+
 def within(features: Mapping[str, Any], ranges: Mapping[str, Any]) -> dict[str, Any]:
     """Whether each feature is in its range."""
     capped = {name: features[name] for name in ranges} | {"persons": np.minimum(features["persons"], MOST_PERSONS)}

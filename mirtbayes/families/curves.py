@@ -56,7 +56,7 @@ class Curves(ABC):
 
     def passing(self, abilities: np.ndarray) -> np.ndarray:
         """[person, step]: the same with guessing."""
-        return self._with_guessing(self.p_star(abilities))
+        return self.with_guessing(self.p_star(abilities))
 
     def probabilities(self, abilities: np.ndarray) -> np.ndarray:
         """[person, cell]."""
@@ -68,12 +68,12 @@ class Curves(ABC):
 
     def moments(self, abilities: np.ndarray) -> Moments:
         cells, p_star = self.cells, self.p_star(abilities)
-        passing = self._with_guessing(p_star)
+        passing = self.with_guessing(p_star)
         mean = cells.sum_steps(passing)
         variance = cells.sum_steps(passing * (2 * cells.number_of_step - 1)) - mean**2
         return Moments(mean, variance, (1 - self.guessing) * cells.sum_steps(p_star * (1 - p_star)))
 
-    def _with_guessing(self, p_star: np.ndarray) -> np.ndarray:
+    def with_guessing(self, p_star: np.ndarray) -> np.ndarray:
         guessing = self.guessing[self.cells.item_of_step]
         return guessing + (1 - guessing) * p_star
 

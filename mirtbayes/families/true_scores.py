@@ -9,13 +9,14 @@ from functools import cache
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import special
+from scipy import sparse, special
 
 from mirtbayes.data.counting import distinct_rows
 from mirtbayes.data.responses import Responses
 from mirtbayes.families.curves import Curves, LinearCurves
 
 _N_ABILITIES = 1024
+_MOST_COMPONENTS = 100
 _TESTLET_NODES = np.linspace(-4, 4, 17)
 _MOST_PERSONS, _MOST_BOOKLETS = 20_000, 200
 
@@ -33,10 +34,11 @@ class Prmse(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ScoreMoments:
-    """Covariances [item, item] in score points, and who answered what."""
+    """Covariances of items in score points, and who answered what. A long test has too many pairs to list them."""
 
-    true: np.ndarray
-    testlet: np.ndarray  # what the testlets' abilities add
+    loadings: np.ndarray  # [item, component]: their products are the true scores' covariances
+    corrections: sparse.csr_array  # [item, item]: added to those
+    testlet: sparse.csr_array  # [item, item]: what the testlets' abilities add
     error: np.ndarray  # [item]: the variance that is left
     booklets: np.ndarray  # [booklet, item]: 1 where the item was answered
     booklet_shares: np.ndarray
@@ -45,33 +47,43 @@ class ScoreMoments:
     def of(cls, curves: Curves, responses: Responses) -> Self:
         curves, theta, scores = curves.within_groups, even_abilities(curves.n_dims), responses.score_of_cell
         means, squares = _conditional_moments(curves, theta, scores)
-        testlet = np.zeros((responses.n_items,) * 2)
+        testlet = nothing = sparse.csr_array((responses.n_items,) * 2)
         if isinstance(curves, LinearCurves) and curves.structure.testlets:
             members = np.concatenate(curves.structure.testlets.positions)
             own_scores = np.concatenate([responses.scales[item] for item in members])
-            means[:, members], squares[:, members], testlet[np.ix_(members, members)] = _over_testlets(
-                curves.take(members), theta, own_scores
-            )
-        true = np.cov(means.T, bias=True)
-        error = (squares - means**2).mean(axis=0) - np.diag(testlet)
-        return cls(true, testlet, error, *_booklets(responses))
+            means[:, members], squares[:, members], among = _over_testlets(curves.take(members), theta, own_scores)
+            rows, columns = among.nonzero()
+            testlet = sparse.csr_array((among[rows, columns], (members[rows], members[columns])), nothing.shape)
+        error = (squares - means**2).mean(axis=0) - testlet.diagonal()
+        return cls(_components(means), nothing, testlet, error, *_booklets(responses))
+
+    def with_true(self, sums: np.ndarray) -> np.ndarray:
+        """[sum, item]: the covariances of weighted sums [sum, item] of true scores with each item's."""
+        return sums @ self.loadings @ self.loadings.T + (self.corrections @ sums.T).T
+
+    def with_observed(self, sums: np.ndarray) -> np.ndarray:
+        """The same of observed scores."""
+        return self.with_true(sums) + (self.testlet @ sums.T).T + sums * self.error
 
     @property
-    def observed(self) -> np.ndarray:
-        return self.true + self.testlet + np.diag(self.error)
+    def variances(self) -> np.ndarray:
+        """Of the items' observed scores."""
+        return (self.loadings**2).sum(axis=1) + self.corrections.diagonal() + self.testlet.diagonal() + self.error
 
     def turned(self, signs: np.ndarray) -> Self:
         """With the items whose sign is -1 reversed."""
-        turn = np.outer(signs, signs)
-        return replace(self, true=self.true * turn, testlet=self.testlet * turn)
+        if (signs == 1).all():
+            return self
+        turn = sparse.diags_array(signs.astype(float))
+        corrections, testlet = turn @ self.corrections @ turn, turn @ self.testlet @ turn
+        return replace(self, loadings=self.loadings * signs[:, None], corrections=corrections, testlet=testlet)
 
     def prmse(self, part: np.ndarray) -> Prmse:
         """Of the items at the positions `part`, averaged over the persons who answered any of them."""
-        observed, own = self.observed, self.booklets[:, part]
-        true_variance = np.vecdot(own @ self.true[np.ix_(part, part)], own)
-        own_variance = np.vecdot(own @ observed[np.ix_(part, part)], own)
-        with_total = np.vecdot(self.booklets @ self.true[:, part], own)
-        total_variance = np.vecdot(self.booklets @ observed, self.booklets)
+        own = self.booklets * self._members([part])
+        with_true = self.with_true(own)
+        true_variance, with_total = np.vecdot(with_true, own), np.vecdot(with_true, self.booklets)
+        own_variance, total_variance = (np.vecdot(self.with_observed(each), each) for each in (own, self.booklets))
         # A booklet counts by how much of the part it holds, so that one stray item doesn't.
         weights = self.booklet_shares * own.sum(axis=1)
         if not weights.any():
@@ -85,7 +97,7 @@ class ScoreMoments:
         """Of the total. With `counting_testlets` as true variance, it is what a model without them would claim."""
         moments = self
         if counting_testlets:
-            moments = replace(self, true=self.true + self.testlet, testlet=np.zeros(self.true.shape))
+            moments = replace(self, corrections=self.corrections + self.testlet, testlet=0 * self.testlet)
         return moments.prmse(np.arange(len(self.error))).own
 
     def correlations(self, parts: list[np.ndarray]) -> np.ndarray:
@@ -96,18 +108,33 @@ class ScoreMoments:
 
     def between(self, parts: list[np.ndarray]) -> np.ndarray:
         """The covariances of the parts' true scores."""
-        members = np.array([np.isin(np.arange(len(self.error)), part) for part in parts], float)
-        return members @ self.true @ members.T
+        members = self._members(parts)
+        return self.with_true(members) @ members.T
 
     def directions(self, part: np.ndarray) -> np.ndarray:
         """1 for each item of `part` that runs with most of them, and -1 for the others. On a tie the first leads."""
-        within = self.true[np.ix_(part, part)]
-        axis = within[np.diag(within).argmax()]
-        for _ in range(20):  # the power method
-            axis = within @ axis
-            axis /= np.abs(axis).max() + 1e-300
-        signs = np.where(axis < 0, -1, 1)
+        own = self.loadings[part]
+        signs = np.where(own @ np.linalg.eigh(own.T @ own).eigenvectors[:, -1] < 0, -1, 1)
         return signs * (np.sign(signs.sum()) or signs[0])
+
+    def _members(self, parts: list[np.ndarray]) -> np.ndarray:
+        members = np.zeros((len(parts), len(self.error)))
+        for row, part in zip(members, parts):
+            row[part] = 1
+        return members
+
+
+def _components(true_scores: np.ndarray) -> np.ndarray:
+    """[item, component], from true scores [ability, item]: their principal components, or as good as those.
+
+    In a long test all but a few are negligible, and some random sums of the items span those few.
+    """
+    centred = (true_scores - true_scores.mean(axis=0)) / np.sqrt(len(true_scores))
+    if centred.shape[1] <= _MOST_COMPONENTS:
+        sizes, axes = np.linalg.eigh(centred.T @ centred)
+        return axes * np.sqrt(np.maximum(sizes, 0))
+    sums = centred @ np.random.default_rng(0).standard_normal((centred.shape[1], _MOST_COMPONENTS))
+    return centred.T @ np.linalg.qr(centred @ (centred.T @ sums)).Q
 
 
 @cache

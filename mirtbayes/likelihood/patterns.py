@@ -18,6 +18,7 @@ from mirtbayes.data.background import Background
 from mirtbayes.data.cells import Cells
 from mirtbayes.data.counting import cell_counts, distinct_rows
 from mirtbayes.data.responses import Responses
+from mirtbayes.likelihood import tuning
 
 BLOCK = 4096  # persons whose fragments are worked out together
 _RUN_LENGTHS = (1, 2, 3, 4, 5, 6)
@@ -42,6 +43,11 @@ class Patterns:
     @property
     def weights(self) -> np.ndarray:
         return self.everyone.weights
+
+    @property
+    def has_few_persons(self) -> bool:
+        """So few for the items that the slopes' prior, which shrinks them all, spreads the abilities out."""
+        return len(self.response_rate) > max(tuning.FEWEST_TO_OUTWEIGH, tuning.ITEMS_TO_OUTWEIGH * self.weights.sum())
 
     def sum_by_group(self, by_pattern: np.ndarray) -> np.ndarray:
         """[group, 1 + term, column]: weighted sums of [pattern, column], times 1 and times each covariate."""

@@ -23,6 +23,8 @@ from mirtbayes.likelihood.personal_modes import Guide, Normal, find_mode
 from mirtbayes.likelihood.small_matrices import cholesky
 from mirtbayes.likelihood.testlet_rule import Rows
 from mirtbayes.likelihood.tuning import (
+    EVEN,
+    EVEN_PER_DIM,
     HEAVIEST,
     LAPLACE_WORTH,
     MIRRORS,
@@ -228,7 +230,7 @@ def integrate(
     n_items, n_dims = items.slopes.shape
     n_tiles, weights = points.shape[1] // (n_dims + 1), block.weights
     loglik, (whole, sums) = np.empty(len(weights)), blank_sums(items)
-    most_tiles = MOST_PILOTS**2 * n_tiles
+    most_tiles = MOST_PILOTS**2 * max(n_tiles, PILOT_TILES)
     room = Room(allocate(most_tiles * n_dims), allocate(most_tiles), allocate(n_items), allocate(rows.first[-1]))
     nodes, posterior, scratch = room.nodes, room.posterior, allocate(1)
     # Right answers may be luck, which the curvature at the mode doesn't show: start nearer the prior.
@@ -250,7 +252,9 @@ def integrate(
         # Pilots move the points to the posterior's mean and covariance. Nearly all of the error comes from
         # the few persons whose weights stay uneven, so they get more points. That is decided before the
         # last pass: judging it by its own weights would bias it.
-        used, last = max(PILOT_TILES, n_tiles >> 3), False
+        used, last = min(max(PILOT_TILES, n_tiles >> 3), n_tiles), False
+        # A pattern's error counts once for each person who gave it.
+        repeats = min(max(int(weights[person] / mean_weight + 0.5), 1), MOST_PILOTS**2)
         for stage in range(MOST_PILOTS + 1):
             loglik[person] = _square_root(covariance, points, first + person, factor)
             first_set = first + person + 41 * stage
@@ -260,6 +264,11 @@ def integrate(
             squares = 0.0
             for tile in range(used):
                 squares += lanes.total(load(posterior, tile) * load(posterior, tile))
+            if stage == 0 and squares * used * WIDTH < EVEN + EVEN_PER_DIM * n_dims:
+                if used == n_tiles * repeats:
+                    break
+                used, last = n_tiles * repeats, True
+                continue
             pilot[:] = 0
             for tile in range(used):
                 record_abilities(nodes, tile, load(posterior, tile), pilot, 0, scratch)
@@ -271,11 +280,9 @@ def integrate(
                     covariance[m, n] += trust * (found - covariance[m, n])
             unevenness = squares * used * WIDTH / usual
             if stage > 0 and (unevenness < 1 or stage == MOST_PILOTS - 1):
-                # A pattern's error counts once for each person who gave it.
-                repeats = min(int(weights[person] / mean_weight + 0.5), MOST_PILOTS**2)
-                used, last = n_tiles * max(stage**2, repeats), True
-            elif stage > 0:
-                used = min(2 * used, MOST_PILOTS * n_tiles)
+                used, last = max(n_tiles, PILOT_TILES) * max(stage**2, repeats), True
+            else:
+                used = min(2 * used, MOST_PILOTS * max(n_tiles, PILOT_TILES)) if stage else max(used, PILOT_TILES)
         if len(summary):
             for tile in range(used):
                 record_abilities(nodes, tile, load(posterior, tile), summary, person, scratch)

@@ -81,7 +81,9 @@ def find_mode(
     information, step = work[:n_dims], work[n_dims]
     for m in range(n_dims):
         mode[m] = prior.mean[m]
-    for _ in range(8):
+    # The square of the longest step, in posterior SDs. Those shrink as a test grows, and a logit doesn't.
+    longest = 16 * max(len(answers) / (40 * n_dims), 1)
+    for _ in range(8 if len(answers) <= 40 * n_dims else 24):
         for m in range(n_dims):
             step[m] = 0
             for n in range(n_dims):
@@ -108,7 +110,7 @@ def find_mode(
         for m in range(n_dims):
             length += (step[m] * information[m, m]) ** 2
         for m in range(n_dims):
-            mode[m] += step[m] / np.sqrt(1 + length / 16)
+            mode[m] += step[m] / np.sqrt(1 + length / longest)
         if length < 1e-2:
             break
     for m in range(n_dims):

@@ -71,9 +71,16 @@ def choose_rule(
     sharpness, axes = np.linalg.eigh(root.T @ precision @ root)
     spacing, radius, n_nodes = _lattice_size(sharpness, float(patterns.weights.sum()), level)
     table_size = n_nodes * len(testlets.cell_of_row)
-    if isinstance(curves, LinearCurves) and curves.n_dims > 2:
-        personal = PersonalRule(tuning.POINTS_BY_LEVEL[min(math.ceil(level), tuning.TOP_LEVEL)], testlets)
-        if table_size > tuning.LARGEST_TABLE or _is_cheaper(personal, n_nodes, curves, patterns):
+    if isinstance(curves, LinearCurves):
+        n_points = tuning.POINTS_BY_LEVEL[min(math.ceil(level), tuning.TOP_LEVEL)]
+        if is_normal := _is_nearly_normal(curves, patterns):
+            n_points = max(n_points // tuning.NORMAL_SAVING, WIDTH)
+        personal = PersonalRule(n_points, testlets)
+        n_answers = patterns.response_rate.sum()
+        may_stray = patterns.has_few_persons and n_answers > 2 * patterns.weights.sum()  # beyond the lattice
+        if table_size > tuning.LARGEST_TABLE or n_answers > tuning.LONGEST_SUM or may_stray:
+            return personal
+        if curves.n_dims > (1 if is_normal else 2) and _is_cheaper(personal, n_nodes, curves, patterns):
             return personal
     if table_size > 2 * tuning.LARGEST_TABLE:
         raise DataError(
@@ -109,6 +116,11 @@ def _lattice_size(sharpness: np.ndarray, n_persons: float, level: float) -> tupl
     return spacing / growth**0.8, radius * growth**0.2, fewest
 
 
+def _is_nearly_normal(curves: LinearCurves, patterns: Patterns) -> bool:
+    """Whether a usual person's posterior is. Guessing leaves a long lower tail in a test of any length."""
+    return patterns.response_rate.sum() >= tuning.NEARLY_NORMAL * curves.n_dims and not curves.guessing.any()
+
+
 def _is_cheaper(personal: PersonalRule, n_nodes: float, curves: LinearCurves, patterns: Patterns) -> bool:
     """Than a lattice of `n_nodes`, by enough to give up the surer rule."""
     _, fragments, fragment_cells, weights = patterns.everyone
@@ -116,14 +128,14 @@ def _is_cheaper(personal: PersonalRule, n_nodes: float, curves: LinearCurves, pa
     testlet_nodes = nodes_by_cell[fragment_cells[:, 0]]
     # A testlet's fragment takes an exponential at each of its nodes, and every row of the table a logarithm.
     by_fragment = testlet_nodes * ((fragment_cells >= 0).sum(axis=1) + 4 * (testlet_nodes > 1))
-    shared = by_fragment.sum() + 12 * (nodes_by_cell - 1).sum() * math.ceil(len(weights) / BLOCK)
+    shared = by_fragment.sum() + tuning.TABLE_COST * nodes_by_cell.sum() * math.ceil(len(weights) / BLOCK)
     lattice_cost = tuning.NODE_COST * n_nodes * ((len(fragments) + shared) / len(weights) + 4)
 
     by_answer = 1 + tuning.TESTLET_NODE_COST * (nodes_by_cell[cells.offsets[:-1]] - 1)
     if curves.form == "partial_credit":
         by_answer = by_answer * cells.n_categories / 2
     personal_cost = patterns.response_rate @ by_answer * (tuning.POINT_COST * personal.n_points + tuning.ANSWER_COST)
-    if n_nodes * nodes_by_cell.sum() > tuning.CACHED_TABLE:
+    if n_nodes * nodes_by_cell.sum() > tuning.CACHED_TABLE or _is_nearly_normal(curves, patterns):
         return bool(lattice_cost > personal_cost)
     favour = tuning.LATTICE_FAVOUR_WITH_GUESSING if curves.guessing.any() else tuning.LATTICE_FAVOUR
     return bool(lattice_cost > favour * personal_cost)

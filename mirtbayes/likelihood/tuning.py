@@ -28,6 +28,7 @@ TESTLET_RADIUS, TESTLET_RADIUS_STEP = 3.6, 0.5
 
 # Measured nanoseconds a person, and how much dearer the lattice may be and still be taken, as the surer rule
 NODE_COST, POINT_COST, ANSWER_COST = 0.04, 0.7, 50
+TABLE_COST = 12  # of one row of a lattice's table, against one addition
 TESTLET_NODE_COST = 0.6  # of one node of a testlet, against a whole answer
 LATTICE_FAVOUR, LATTICE_FAVOUR_WITH_GUESSING = 2.5, 6
 
@@ -36,6 +37,10 @@ MOST_PILOTS, PILOT_TILES, MIRRORS = 4, 2, 3
 LAPLACE_WORTH = 8.0  # in effective points, against a pilot's moments
 HEAVIEST = 8.0  # a point's weight, in means of the others times the root of their number
 USUAL_UNEVENNESS, UNEVENNESS_PER_DIM = 1.4, 0.2  # points over effective points; above it a person gets more
+EVEN, EVEN_PER_DIM = 1.1, 0.03  # below this the first guess at a posterior needs no correction
+NEARLY_NORMAL, NORMAL_SAVING = 30, 4  # answers for each dimension from which posteriors are, and the points' divisor
+FEWEST_TO_OUTWEIGH, ITEMS_TO_OUTWEIGH = 100, 0.25  # items, and items a person, whose priors outweigh the persons'
+LONGEST_SUM = 2000  # answers; a lattice adds more than this too roughly in single precision
 TAILS, TAILS_WITH_GUESSING, FAR_TAILS = 0.03, 0.12, 0.25  # the cubic term that stretches the points
 FAR_ANSWERS, FAR_POINTS, FAR_DIMS = 80, 8192, 6  # far tails are for long tests, on rules that can afford them
 

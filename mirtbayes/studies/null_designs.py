@@ -7,7 +7,7 @@ import numpy as np
 from mirtbayes.families.curves import NORMAL_METRIC
 from mirtbayes.studies.cell import Cell
 
-_SHARE_UP_TO_DIMS = (0.44, 0.68, 0.81, 0.885, 0.925, 0.952, 0.972, 0.987)  # 1 to 8; the rest have 9
+_SHARE_UP_TO_DIMS = (0.45, 0.7, 0.84, 0.905, 0.94, 0.963, 0.978, 0.99)  # 1 to 8; the rest have 9
 
 
 def _halton(n_cells: int, n_axes: int, seed: int) -> list[list[float]]:
@@ -64,7 +64,7 @@ def wide(n_cells: int, seed: int) -> list[Cell]:
     for number, (dims, items, persons, *kinds) in enumerate(_halton(n_cells, 9, seed)):
         rng = np.random.default_rng([seed, number])
         n_dims = 1 + int(np.searchsorted(_SHARE_UP_TO_DIMS, dims))
-        cell = _plain_test(n_dims, _between(3 * n_dims + 2, _most_items(n_dims), items**1.35), rng)
+        cell = _plain_test(n_dims, _between(3 * n_dims + 2, _most_items(n_dims), items**1.5), rng)
         if kinds[0] < 0.5:
             cell = _with_ordered_items(cell, rng)
         if kinds[1] < 0.3 and cell.n_items >= 10 * n_dims + 5:
@@ -73,7 +73,7 @@ def wide(n_cells: int, seed: int) -> list[Cell]:
             cell = _with_testlets(cell, rng)
         if kinds[3] < 0.22:
             cell = replace(cell, weight_sd=_uniform(0.1, 1.2, rng), weight_correlation=_uniform(-0.4, 0.4, rng))
-        if kinds[4] < 0.24 and cell.n_items * n_dims <= 300:
+        if kinds[4] < 0.28 and cell.n_items * n_dims <= 250 and n_dims <= 4:
             cell = _with_groups(cell, rng)
         cells.append(_with_persons(cell, persons, size=kinds[5]))
     return cells
@@ -189,6 +189,6 @@ def _with_persons(cell: Cell, share: float, size: float) -> Cell:
         return replace(cell, n_persons=_between(30 / seen, 200 / seen, share))
     fewest = max(100 / seen, 25 * cell.groups)
     most = np.clip(600_000 / cost, 4 * fewest, 20_000)
-    if cell.n_items > 200 and not cell.testlets:
+    if cell.n_items > 200 and cell.categories == 2 and not (cell.testlets or has_groups):
         most = max(most, 2500)
     return replace(cell, n_persons=_between(fewest, most, share))

@@ -5,9 +5,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 
 from mirtbayes.data.item_correlations import ItemCorrelations
+from mirtbayes.data.limits import MAX_PAIRED_ITEMS
 from mirtbayes.data.responses import Responses
 from mirtbayes.dimensionality.scores.added_value import Judge, Judged, Part, general_loadings
 from mirtbayes.dimensionality.scores.optimism import in_a_new_sample
@@ -159,11 +161,11 @@ def _name_of(part: Part, subscales: Mapping[str, Part]) -> str:
 
 def _reversed(moments: ScoreMoments, responses: Responses, scores: list[Part], signs: np.ndarray) -> Names:
     """Items that surely run against most of their score."""
-    observed, found = moments.observed, []
+    variances, found = moments.variances, []
     for score in scores:
         own = signs[score] * (np.sign(signs[score].sum()) or signs[score[0]])
-        with_rest = (observed[np.ix_(score, score)] - np.diag(np.diag(observed)[score])) @ own
-        spread = np.sqrt(np.diag(observed)[score] * (own @ observed[np.ix_(score, score)] @ own))
+        with_score = moments.with_observed(np.bincount(score, own, len(signs))[None])[0, score]
+        with_rest, spread = with_score - variances[score] * own, np.sqrt(variances[score] * (with_score @ own))
         found += list(score[(own < 0) & (with_rest / spread * np.sqrt(responses.answered[score]) < _SURELY_REVERSED)])
     return _names(responses, np.unique(np.array(found, int)))
 
@@ -185,20 +187,25 @@ def _with_observed_covariances(moments: ScoreMoments, spec: Specification) -> Sc
     Two items' observed covariance is that of their true scores, unless they share a testlet. It takes the model's
     place where most persons answered both.
     """
-    responses, observed = spec.responses, moments.observed
-    found, spreads = ItemCorrelations.of(responses), np.sqrt(np.diag(observed))
-    usable = (found.together > responses.size / 2) & (moments.testlet == 0) & ~np.eye(responses.n_items, dtype=bool)
-    return replace(moments, true=np.where(usable, found.matrix * np.outer(spreads, spreads), moments.true))
+    responses = spec.responses
+    if responses.n_items > MAX_PAIRED_ITEMS or responses.background:  # observed ones would hold the groups' differences
+        return moments
+    found, spreads = ItemCorrelations.of(responses), np.sqrt(moments.variances)
+    in_testlet = moments.testlet.toarray() != 0
+    usable = (found.together > responses.size / 2) & ~in_testlet & ~np.eye(responses.n_items, dtype=bool)
+    excess = found.matrix * np.outer(spreads, spreads) - moments.loadings @ moments.loadings.T
+    return replace(moments, corrections=sparse.csr_array(excess * usable))
 
 
 def _agreement(subscales: list[Part], found: list[Part], n_items: int) -> float:
     """Over pairs of items, so that subscales may overlap."""
     if len(found) == 1:
         return np.nan
-    pairs = np.triu_indices(n_items, 1)
+    items = np.arange(n_items)[:: n_items // MAX_PAIRED_ITEMS + 1]
+    pairs = np.triu_indices(len(items), 1)
 
     def together(parts: list[Part]) -> np.ndarray:
-        members = np.array([np.isin(np.arange(n_items), part) for part in parts], float)
+        members = np.array([np.isin(items, part) for part in parts], float)
         return (members.T @ members)[pairs] > 0
 
     one, other = together(subscales), together(found)

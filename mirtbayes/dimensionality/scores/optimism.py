@@ -17,10 +17,13 @@ def in_a_new_sample(moments: ScoreMoments, responses: Responses, factors: Factor
     """
     n_dims = factors.curves.n_dims
     scale = np.sqrt(moments.booklet_shares @ moments.booklets / np.maximum(moments.error, 1e-6)).clip(1e-6)
-    sizes, axes = np.linalg.eigh(moments.true * np.outer(scale, scale))
-    sizes, axes = sizes[-n_dims:-1], axes[:, -n_dims:-1] / scale[:, None]
-    by_chance = factors.blur * (axes * (sizes - lasting_variance(sizes, responses.n_items / responses.size))) @ axes.T
-    return replace(moments, true=moments.true - by_chance, error=moments.error + np.diag(by_chance))
+    scaled = moments.loadings * scale[:, None]
+    sizes, axes = np.linalg.eigh(scaled.T @ scaled)
+    contrasts, lost = slice(-n_dims, -1), np.zeros(len(sizes))
+    lasting = lasting_variance(sizes[contrasts], responses.n_items / responses.size)
+    lost[contrasts] = np.minimum(factors.blur * (1 - lasting / np.maximum(sizes[contrasts], 1e-300)), 1)
+    loadings = moments.loadings @ axes
+    return replace(moments, loadings=loadings * np.sqrt(1 - lost), error=moments.error + loadings**2 @ lost)
 
 
 def lasting_variance(sizes: np.ndarray, ratio: float) -> np.ndarray:

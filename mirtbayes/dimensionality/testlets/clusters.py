@@ -40,7 +40,8 @@ class Clusters:
             if untried[first] and untried[second]:
                 members = self._trimmed(self._grown([first, second], free))
                 if len(members) > self.largest:
-                    untried[members] = False
+                    covariance, z = self._links(members)
+                    untried[members] = untried[self._are_alike(members, covariance) & (z > self._needed)] = False
                 elif self.beats_chance(members):
                     found.append(tuple(sorted(members)))
                     free[members] = untried[members] = False

@@ -1,13 +1,13 @@
 """Finding one model's posterior mode, on rules that grow finer until they agree."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 from scipy import linalg
 
-from mirtbayes.families.curves import Curves
+from mirtbayes.families.curves import Curves, LinearCurves
 from mirtbayes.inference.mode.placing import starting_point
 from mirtbayes.inference.mode.preconditioner import preconditioner
 from mirtbayes.inference.mode.quasi_newton import LBFGS
@@ -16,7 +16,7 @@ from mirtbayes.inference.model.objective import Objective
 from mirtbayes.likelihood import tuning
 from mirtbayes.likelihood.patterns import Patterns
 from mirtbayes.likelihood.precision import posterior_precision, to_resolve
-from mirtbayes.likelihood.rules import Rule, choose_rule
+from mirtbayes.likelihood.rules import Rule, abilities, choose_rule
 from mirtbayes.likelihood.testlet_rule import TestletRule
 
 _BOUND_STRICTNESS = 30  # near a prior's bound the gradient fades, and understates what is left to gain
@@ -100,7 +100,25 @@ class Search:
             loglik, error = confirm(estimate.curves, patterns, pointwise, level, estimate.to_resolve)
             if confirmed := error < self._allowed_error:
                 break
-        return Mode(estimate.values, loglik, bool(at_rest and confirmed), error, level)
+        values, spec = estimate.values, self.objective.spec
+        if patterns.has_few_persons and spec.is_built_in_ladder and spec.composition is None:
+            values, loglik = self._standardised(level + 1)
+        return Mode(values, loglik, bool(at_rest and confirmed), error, level)
+
+    def _standardised(self, level: int) -> tuple[Values, float]:
+        """On the scale where the persons' abilities have mean 0 and unit covariance, as they would without priors.
+
+        The priors pull on every item and only the persons pull back, so with 30 of them 500 slopes would be halved.
+        """
+        curves, patterns = self._estimate.curves, self.objective.spec.patterns
+        assert isinstance(curves, LinearCurves)
+        means, covariances, _ = abilities(curves, patterns, choose_rule(curves, patterns, level - 1))
+        shares = patterns.weights / self._size
+        centre = shares @ means
+        root = np.linalg.cholesky((means - centre).T * shares @ (means - centre) + np.tensordot(shares, covariances, 1))
+        curves = replace(curves.shifted(curves.slopes @ centre), slopes=curves.slopes @ root)
+        loglik = choose_rule(curves, patterns, level).integrate(curves, patterns) @ patterns.weights
+        return self._estimate.values | {"slopes": curves.slopes, "intercepts": curves.intercepts}, float(loglik)
 
     def _optimise(self, level: int) -> bool:
         """True if it came to rest, under a rule that suits where it rests."""

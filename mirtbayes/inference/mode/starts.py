@@ -1,14 +1,14 @@
 """Starting values: the first axis from the answers, each further one from the residuals."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-from scipy import linalg, special
+from scipy import special
 
 from mirtbayes.families.curves import NORMAL_METRIC, Curves, LinearCurves
 from mirtbayes.families.population import as_entries, as_symmetric, regressors_of
+from mirtbayes.inference.mode.residuals import ResidualCorrelations
 from mirtbayes.inference.model.likelihood import Values
 from mirtbayes.inference.model.objective import Objective
 from mirtbayes.inference.model.specification import EFFECT_SD, Specification
@@ -30,12 +30,11 @@ def first_axis(spec: Specification) -> Values:
     spreads = np.sqrt(cells.sum_steps(passing * (2 * cells.number_of_step - 1)) - means**2)
     densities = (1 - guessing) * cells.sum_steps(np.exp(-(thresholds**2) / 2)) / np.sqrt(2 * np.pi)
 
-    correlations = _residual_correlations(spec, lambda span: means, within_groups=False)
-    direction = _leading_axis(spec, correlations)
+    correlations = ResidualCorrelations(spec, lambda rows: means, within_groups=False)
+    direction = correlations.evened(correlations.leading_axis())
     loadings = np.clip(direction * spreads / densities, -_MOST_LOADING, _MOST_LOADING)
     # A testlet's loadings, as shares of what the first axis leaves.
-    left = correlations - np.outer(direction, direction)
-    shares = _testlet_shares(spec, left, spreads / densities / np.sqrt(1 - loadings**2))
+    shares = _testlet_shares(spec, correlations, direction, spreads / densities / np.sqrt(1 - loadings**2))
     scale = NORMAL_METRIC / np.sqrt((1 - loadings**2) * (1 - shares**2))
     values = {"slopes": (loadings * scale)[:, None], "intercepts": thresholds * scale[item]}
     if spec.estimates_guessing:
@@ -85,11 +84,13 @@ def population_of(values: Values, n_dims: int) -> Values:
     return found
 
 
-def _testlet_shares(spec: Specification, left: np.ndarray, to_underlying: np.ndarray) -> np.ndarray:
+def _testlet_shares(
+    spec: Specification, correlations: ResidualCorrelations, direction: np.ndarray, to_underlying: np.ndarray
+) -> np.ndarray:
     """One size for all of a testlet's items, with the signs of its first principal axis."""
-    shares = np.zeros(len(left))
+    shares = np.zeros(len(direction))
     for items in spec.testlets.positions:
-        within = left[np.ix_(items, items)] * (1 - np.eye(len(items)))
+        within = (correlations.among(items) - np.outer(direction[items], direction[items])) * (1 - np.eye(len(items)))
         sizes, axes = np.linalg.eigh(within)
         size = np.sqrt(max(sizes[-1], 0) / (len(items) - 1)) * to_underlying[items].mean()
         signs = np.copysign(1, axes[:, -1]) * np.copysign(1, axes[0, -1])
@@ -128,7 +129,7 @@ def with_new_axis(objective: Objective, values: Values) -> Values:
     spec, curves = objective.spec, objective.curves(values)
     theta = abilities(curves, spec.patterns, choose_rule(curves, spec.patterns, 0)).mean
     marginal = curves.without_testlets() if isinstance(curves, LinearCurves) else curves
-    direction = _leading_axis(spec, _residual_correlations(spec, lambda span: marginal(theta[span])))
+    direction = ResidualCorrelations(spec, lambda rows: marginal(theta[rows])).leading_axis()
     sensitivity = _sensitivity(marginal, theta[:: -(-len(theta) // 500)])
     if curves.population:  # most persons may be far from where an item was given
         sensitivity = _sensitivity(marginal.within_groups, probes(curves.n_dims))
@@ -140,29 +141,3 @@ def _sensitivity(curves: Curves, theta: np.ndarray) -> np.ndarray:
     """How far each item's standardised residual moves with its logit."""
     _, variance, rise = curves.moments(theta)
     return (rise / np.sqrt(np.maximum(variance, 1e-6))).mean(axis=0)
-
-
-def _residual_correlations(
-    spec: Specification, expected: Callable[[slice], np.ndarray], within_groups: bool = True
-) -> np.ndarray:
-    """A missing answer counts as a residual of 0. Within groups, items that are harder in one don't go together."""
-    values, weights, _ = spec.responses.collapsed
-    products, background = np.zeros((values.shape[1],) * 2), spec.responses.collapsed_background
-    for first in range(0, len(values), BLOCK):
-        span = slice(first, first + BLOCK)
-        residuals = (values[span] - expected(span)) * (values[span] >= 0)
-        if within_groups and background:
-            residuals = background.take(span).centred(residuals, (values[span] >= 0) * weights[span, None])
-        residuals *= np.sqrt(weights[span, None])
-        products += residuals.T @ residuals
-    spreads = np.sqrt(np.diag(products)) + 1e-9
-    return products / np.outer(spreads, spreads)
-
-
-def _leading_axis(spec: Specification, correlations: np.ndarray) -> np.ndarray:
-    """Loadings on the first principal axis of what the testlets don't explain."""
-    n_items, testlet = len(correlations), spec.testlets.of_item
-    together = (testlet[:, None] == testlet) & (testlet >= 0) & ~np.eye(n_items, dtype=bool)
-    sizes, axes = linalg.eigh(np.where(together, 0, correlations), subset_by_index=[n_items - 1] * 2)
-    length = math.sqrt(max(sizes[0] - 1, 0.01) * n_items / spec.patterns.response_rate.sum())
-    return axes[:, 0] * math.copysign(length, axes.sum())

@@ -12,6 +12,7 @@ from mirtbayes.likelihood.rules import Rule, abilities
 from mirtbayes.runtime.threads import map_over_data, quiet_blas
 
 _MOST_BYTES = 4 * 2**30
+_TESTLET_BLOCK = 8192  # answers
 _TESTLET_NODES = np.arange(-4, 4, 0.5)
 
 
@@ -70,12 +71,15 @@ def _testlet_draws(curves: LinearCurves, values: np.ndarray, theta: np.ndarray, 
     curves, values = curves.take(members), values[:, members]
     firsts = np.cumsum([0, *map(len, testlets.positions[:-1])])
     answer_cells = curves.cells.offsets[:-1] + values
-    draws, best = np.zeros((len(values), len(testlets))), np.full((len(values), len(testlets)), -np.inf)
-    for node in _TESTLET_NODES + rng.uniform(0, _TESTLET_NODES[1] - _TESTLET_NODES[0]):
-        probabilities = curves.probabilities(np.hstack([theta, np.full(draws.shape, node)]))
-        logs = np.log(np.take_along_axis(probabilities, answer_cells, axis=1) + 1e-300) * (values >= 0)
-        noisy = np.add.reduceat(logs, firsts, axis=1) - node**2 / 2 + rng.gumbel(size=draws.shape)
-        draws[noisy > best], best = node, np.maximum(noisy, best)
+    nodes = _TESTLET_NODES + rng.uniform(0, _TESTLET_NODES[1] - _TESTLET_NODES[0])
+    draws, size = np.empty((len(values), len(testlets))), _TESTLET_BLOCK // len(members) + 1
+    for first in range(0, len(values), size):
+        span = slice(first, first + size)
+        sums = curves.weighted_sums(theta[span]) + nodes[:, None, None] * curves.testlet_slopes
+        chances = curves.cells.between(curves.with_guessing(curves.p_star_at(sums.reshape(-1, len(members)))))
+        chances = np.take_along_axis(chances.reshape(*sums.shape[:2], -1), answer_cells[None, span], axis=2)
+        logs = np.add.reduceat(np.log(np.maximum(chances, 1e-300)) * (values[span] >= 0), firsts, axis=2)
+        draws[span] = nodes[(logs - nodes[:, None, None] ** 2 / 2 + rng.gumbel(size=logs.shape)).argmax(axis=0)]
     return draws
 
 
