@@ -51,6 +51,9 @@ CASES = [
     *(Case("other models", task, data, peers=LOW) for task in ("laplace", "rasch") for data in ("short", "one_factor")),
     *(Case("other models", task, "20k", peers=PYTHON) for task in ("laplace", "rasch")),
     Case("other models", "confirmatory", "two_factors", 2, peers=LOW),
+    *(Case("fit statistics", task, "bench_testlets", peers=LOW) for task in ("m2", "s_x2")),
+    Case("fit statistics", "m2", "bench_graded", peers=R),
+    Case("fit statistics", "detect", "bench_testlets", peers=("R sirt",)),
     *(Case("classical", "tetrachoric", data, peers=("R psych",)) for data in ("short", "usual", "long")),
     *(Case("classical", "parallel", data, peers=("R psych",)) for data in ("short", "usual")),
     *(

@@ -11,6 +11,7 @@ from inputs import flat_priors, testlets_of
 from timing import best_time, orders, report
 
 import mirtbayes as mb
+from mirtbayes import fit_statistics
 
 task, path, n_dims, guessing = orders()
 priors = None
@@ -42,6 +43,11 @@ def prepared(data: pd.DataFrame, n_dims: int) -> Callable[[], Any]:
         return fit().scores if task == "scores" else partial(mb.predictive_check, fit())
     if task == "new_scores":
         return partial(mb.fit(data.iloc[:2000], n_dims).scores, data=data)
+    if task in ("m2", "s_x2"):  # not through the fit, which would remember the answer
+        statistic = fit_statistics.goodness if task == "m2" else fit_statistics.item_fit
+        return partial(statistic, mb.fit(mb.read_responses(data, ordered=True), n_dims))
+    if task == "detect":
+        return partial(mb.detect, data, testlets_of(list(data.columns)))
     if task == "simulate":
         fitted = fit()
         return partial(mb.simulate, fitted.slopes.to_numpy(), fitted.intercepts.to_numpy(), len(data))
@@ -59,7 +65,7 @@ def prepared(data: pd.DataFrame, n_dims: int) -> Callable[[], Any]:
 
 
 # Warmed on other data, and another pattern.
-warming = mb.simulate([1.5] * 12, 0, 300) if task == "bifactor" else mb.example()
+warming = mb.simulate([1.5] * 12, 0, 300) if task in ("bifactor", "detect") else mb.example()
 prepared(warming, n_dims if task == "confirmatory" else 1)()
 dtype = np.int8 if "million" in path else np.float32
 table = None if task == "read" else pd.read_csv(path, dtype=dtype)

@@ -20,7 +20,7 @@ if (task == "command") {
 
 package <- strsplit(orders[5], " ")[[1]][2]
 suppressMessages(library(package, character.only = TRUE))
-if (task == "scores") fitted <- fit_mirt(n_dims, "EM")
+if (task %in% c("scores", "m2", "s_x2")) fitted <- fit_mirt(n_dims, "EM")
 if (task == "new_scores") fitted <- mirt(answers[1:2000, ], n_dims, verbose = FALSE)
 if (task == "oblimin") loadings <- psych::fa(cor(answers), n_dims, rotate = "none")$loadings
 pattern <- diag(n_dims)[(seq_along(answers) - 1) %% n_dims + 1, , drop = FALSE]
@@ -38,6 +38,9 @@ work <- switch(task,
   confirmatory = function() mirt(answers, mirt.model(pattern, COV = 1 - diag(n_dims) > 0), verbose = FALSE),
   scores = function() fscores(fitted, full.scores.SE = TRUE),
   new_scores = function() fscores(fitted, response.pattern = answers),
+  m2 = function() M2(fitted, type = if (max(answers) > 1) "C2" else "M2*"),
+  s_x2 = function() itemfit(fitted, "S_X2"),
+  detect = function() conf.detect(answers, rowSums(answers), (seq_along(answers) - 1) %/% 6, progress = FALSE),
   tetrachoric = function() tetrachoric(answers, correct = 0),
   parallel = function() fa.parallel(answers, cor = "tet", n.iter = 20, plot = FALSE),
   minres = function() fa(answers, n_dims, cor = "tet", rotate = "none", scores = "none"),

@@ -38,6 +38,10 @@ def python_mirt() -> None:
     elif task == "new_scores":
         calibrated = mirt.fit_mirt(answers[:2000], "2PL", n_dims, max_iter=20, compute_standard_errors=False)
         work = partial(mirt.fscores, calibrated, answers)
+    elif task == "m2":
+        work = partial(mirt.compute_m2, fit(), answers)
+    elif task == "s_x2":
+        work = partial(mirt.itemfit, fit(), answers, ["S_X2"])
     elif task == "laplace":
         work = lambda: mirt.draw_parameters(fit(compute_standard_errors=True), 1000)  # noqa: E731
     elif task == "rasch":
