@@ -5,45 +5,30 @@ the same share of their possible points are then pooled. With complete answers t
 """
 
 from dataclasses import replace
+from itertools import pairwise
 from math import ceil, nan
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import sparse, special
 
 from mirtbayes.classical.factoring import rmsea
+from mirtbayes.data.counting import cell_counts
 from mirtbayes.data.errors import DataError
 from mirtbayes.families.curves import Curves
-from mirtbayes.fit_statistics import total_scores
+from mirtbayes.fit_statistics import pooling, total_scores
 from mirtbayes.fit_statistics.nodes import Nodes, nodes_for
 from mirtbayes.fit_statistics.obstacles import obstacle_to_tests
+from mirtbayes.fit_statistics.pooling import Tables
 from mirtbayes.fit_statistics.strata import Stratum, n_population_parameters, strata_of
 from mirtbayes.inference.estimate import Estimate
 from mirtbayes.runtime.threads import quiet_blas
 
 LEVEL = 0.05  # for all the items together
 MODERATE, LARGE = 0.05, 0.10  # RMSD
-_FEWEST_EXPECTED = 1.0
 _MOST_WORK = 2.5e9  # nanoseconds
 _FEWEST_NODES, _USUAL_NODES, _FEWEST_SAMPLED = 1024, 4096, 500
 _FIGURES = ["s_x2", "df", "p", "rmsea", "rmsd"]
-
-
-class Tables(NamedTuple):
-    """Weighted counts by level of the total."""
-
-    observed: np.ndarray  # [level, cell]
-    expected: np.ndarray
-    variance_weights: np.ndarray  # [level, item]: the sum of `Stratum.variance_weights`
-
-
-class Row(NamedTuple):
-    """Of one item's table, once neighbouring levels have been pooled."""
-
-    observed: list[float]  # [category]
-    expected: list[float]
-    variance_weight: float
 
 
 def item_fit(fit: Estimate) -> pd.DataFrame:
@@ -60,17 +45,22 @@ def item_fit(fit: Estimate) -> pd.DataFrame:
         table = pd.DataFrame(nan, index, _FIGURES).assign(flag="", note=f"left out: {reason}")
         table.attrs = {"left_out": str(reason), "notes": []}
         return table
-    offsets, figures = responses.cells.offsets, []
-    for item, n_parameters in enumerate(_parameters_by_item(fit)):
-        own = slice(offsets[item], offsets[item + 1])
-        rows = _pooled(tables.observed[:, own], tables.expected[:, own], tables.variance_weights[:, item])
-        figures.append(_figures(rows, n_parameters, sum(each.responses.answered[item] for each in strata)))
-    columns = dict(zip(_FIGURES, np.array(figures).T))
+    columns = _figures(fit, tables, np.sum([each.responses.answered for each in strata], axis=0))
     notes = np.where(np.isnan(columns["p"]), "left out: no degrees of freedom", "")
     table = pd.DataFrame(columns | {"flag": _flags(columns["p"], columns["rmsd"]), "note": notes}, index)
     left_out = "there are no degrees of freedom" if np.isnan(columns["p"]).all() else ""
     table.attrs = {"left_out": left_out, "notes": _notes(fit, strata)}
     return table
+
+
+def _figures(fit: Estimate, tables: Tables, n_answers: np.ndarray) -> dict[str, np.ndarray]:
+    """NaN for an item with no degrees of freedom."""
+    tables = pooling.pool_levels(tables, fit.responses.cells)
+    statistics, n_free = pooling.pearson(tables)
+    df = n_free - _parameters_by_item(fit)
+    rmseas = list(map(rmsea, statistics.tolist(), df.tolist(), n_answers.tolist()))
+    figures = statistics, df, special.chdtrc(df, statistics), rmseas, pooling.rmsd(tables, fit.responses.cells)
+    return dict(zip(_FIGURES, np.where(df > 0, figures, nan)))
 
 
 def _affordable(strata: list[Stratum], curves: Curves) -> tuple[list[Stratum], Nodes]:
@@ -100,27 +90,27 @@ def _thinned(stratum: Stratum, spacing: int) -> Stratum:
 
 def _tables(stratum: Stratum, curves: Curves, nodes: Nodes, n_levels: int) -> Tables:
     cells, values, (seen, booklet_of) = curves.cells, stratum.responses.values, stratum.booklets
-    totals, possible = np.maximum(values, 0).sum(axis=1), (seen @ (cells.n_categories - 1))[booklet_of]
+    totals, possible = np.maximum(values, 0).sum(axis=1, dtype=np.int32), (seen @ (cells.n_categories - 1))[booklet_of]
     # A total of none or all of the points, or on one item, settles the answers, and so tests nothing.
     telling = (totals > 0) & (totals < possible) & (seen.sum(axis=1) > 1)[booklet_of]
     weights, variance_weights = stratum.responses.weights * telling, stratum.variance_weights * telling
     levels = np.rint(totals * (n_levels - 1) / np.maximum(possible, 1)).astype(int)
     _, firsts, row_of = np.unique(booklet_of * n_levels + totals, return_index=True, return_inverse=True)
 
-    def by_level(by_person: np.ndarray, columns: np.ndarray, n_columns: int) -> sparse.csr_array:
-        return sparse.csr_array((by_person, (levels, columns)), shape=(n_levels, n_columns))
+    def by_level(by_person: np.ndarray, by_row: np.ndarray) -> np.ndarray:
+        """Sums over persons of what their rows have, weighted."""
+        columns = levels[firsts], np.arange(len(firsts) + 1)
+        return sparse.csc_array((np.bincount(row_of, by_person), *columns), (n_levels, len(firsts))) @ by_row
 
-    chances = total_scores.chances_given_totals(
-        cells, stratum.passing(curves, nodes), nodes.weights, seen, booklet_of[firsts], totals[firsts]
-    )
-    observed = [
-        np.bincount(levels * (count + 1) + answers + 1, weights, n_levels * (count + 1)).reshape(n_levels, -1)[:, 1:]
-        for answers, count in zip(values.T, cells.n_categories)
-    ]
+    passing = stratum.passing(curves, nodes)
+    chances = total_scores.chances_given_totals(cells, passing, nodes.weights, seen, booklet_of[firsts], totals[firsts])
+    order, starts = np.argsort(levels), np.append(0, np.bincount(levels, minlength=n_levels).cumsum()).tolist()
+    rising, their_weights = values.take(order, axis=0), weights[order]
+    observed = np.array([cell_counts(rising[a:b], their_weights[a:b], cells.offsets) for a, b in pairwise(starts)])
     return Tables(
-        np.hstack(observed),
-        by_level(weights, row_of, len(firsts)) @ chances,
-        by_level(variance_weights, booklet_of, len(seen)) @ seen.astype(float),
+        pooling.below_each_step(observed, cells),
+        pooling.below_each_step(by_level(weights, chances), cells),
+        by_level(variance_weights, seen[booklet_of[firsts]].astype(float)),
     )
 
 
@@ -131,61 +121,6 @@ def _parameters_by_item(fit: Estimate) -> np.ndarray:
     n_others -= n_population_parameters(fit.responses, fit.n_dims)
     n_slopes = ceil(round(n_others / cells.n_items) / fit.n_dims)
     return np.maximum(cells.n_categories - 1 + spec.guessing.estimated + n_slopes, 0)
-
-
-def _pooled(observed: np.ndarray, expected: np.ndarray, variance_weights: np.ndarray) -> list[Row]:
-    """From the lowest level up, a row takes in levels until it expects enough answers on both sides of some step.
-
-    The first and last rows also reach far enough from the ends for every category to be possible.
-    """
-    sums = np.column_stack([observed, expected, variance_weights]).cumsum(axis=0)
-    n_categories, ends = observed.shape[1], []
-    below = expected.cumsum(axis=1).cumsum(axis=0).tolist()  # [level][category]: up to both
-    before = [0.0] * n_categories
-    highest = n_categories - 1
-    for level in [*range(highest, len(below) - 1 - highest), len(below) - 1]:
-        upto = below[level]
-        size = upto[-1] - before[-1]
-        if any(_FEWEST_EXPECTED <= now - then <= size - _FEWEST_EXPECTED for now, then in zip(upto, before)):
-            ends.append(level)
-            before = upto
-    if not ends:
-        return []
-    ends[-1] = len(below) - 1
-    pooled = np.diff(sums[ends], axis=0, prepend=0).tolist()
-    return [Row(row[:n_categories], row[n_categories:-1], row[-1]) for row in pooled]
-
-
-def _figures(rows: list[Row], n_parameters: int, n_answers: float) -> list[float]:
-    """In the order of `_FIGURES`."""
-    statistic, df = 0.0, -n_parameters
-    for row in rows:
-        pearson, n_cells = _pearson(row)
-        statistic += pearson * sum(row.observed) / row.variance_weight
-        df += n_cells - 1
-    if df < 1:
-        return [nan] * len(_FIGURES)
-    return [statistic, df, special.chdtrc(df, statistic), rmsea(statistic, df, n_answers), _rmsd(rows)]
-
-
-def _pearson(row: Row) -> tuple[float, int]:
-    """Pearson's statistic and its number of cells, with neighbouring categories joined until each expects enough."""
-    statistic, n_cells, observed, expected, remaining = 0.0, 0, 0.0, 0.0, sum(row.expected)
-    for count, expectation in zip(row.observed[:-1], row.expected):
-        observed, expected = observed + count, expected + expectation
-        if _FEWEST_EXPECTED <= expected <= remaining - _FEWEST_EXPECTED:
-            statistic += (observed - expected) ** 2 / expected
-            n_cells, remaining, observed, expected = n_cells + 1, remaining - expected, 0.0, 0.0
-    return statistic + (observed + row.observed[-1] - remaining) ** 2 / remaining, n_cells + 1
-
-
-def _rmsd(rows: list[Row]) -> float:
-    """The root mean square gap between the observed and expected shares who pass a step, less what chance adds."""
-    observed, expected, variance_weights = (np.array(part) for part in zip(*rows))
-    sizes = observed.sum(axis=1, keepdims=True)
-    found, due = (counts.cumsum(axis=1)[:, :-1] / sizes for counts in (observed, expected))
-    by_chance = due * (1 - due) * variance_weights[:, None] / sizes**2
-    return float(np.sqrt(max((sizes * ((found - due) ** 2 - by_chance)).sum(axis=0).mean() / sizes.sum(), 0)))
 
 
 def _flags(p: np.ndarray, rmsd: np.ndarray) -> np.ndarray:

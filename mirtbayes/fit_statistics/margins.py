@@ -116,7 +116,7 @@ class StratumMargins:
         nodes = nodes_for(self.curves, COVARIANCE_NODES)
         passing = self.stratum.passing(self.curves, nodes)
         about = self._expected(passing, nodes.weights)
-        of_one = self.margins.cross_products(passing, self._centred(passing), nodes.weights, about).astype(float)
+        of_one = self.margins.cross_products(passing, self._centred(passing), nodes.weights, about)
         self._add_covariance_given_ability(of_one, passing, nodes.weights)
         of_one *= self._overlaps()
         return of_one

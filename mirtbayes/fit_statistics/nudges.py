@@ -39,9 +39,15 @@ def nudges_of(fit: Estimate) -> Nudges:
     probes = np.random.default_rng(0).standard_normal((4, fit.n_dims + len(fit.spec.testlets)))
     at_probes = unmoved.passing(probes)
 
+    item_of_row = {"item": np.arange(cells.n_items), "item_step": cells.item_of_step}
+
     def items_of(name: str, parameter: int) -> np.ndarray:
+        """Those that it moves. In a built-in model its labels may tell, which is quicker than a trial."""
         if name in _OF_THE_POPULATION:
             return np.arange(cells.n_items)
+        if fit.spec.is_built_in and (rows := next(iter(objective.dims.get(name, ())), "")) in item_of_row:
+            row = np.unravel_index(parameter - objective.spans[name].start, objective.shapes[name])[0]
+            return item_of_row[rows][[row]]
         change = np.abs(curves_moved([parameter], _PROBING_STEP).passing(probes) - at_probes).max(axis=0)
         return np.flatnonzero(cells.sum_steps(change) > _ROUNDING)
 

@@ -181,11 +181,12 @@ def _standardised_products(fit: Estimate, sample: Sample, nodes: Nodes, nudges: 
         table += np.column_stack([part.residuals(), part.derivatives(nudges)])
         covariance = part.covariance() if covariance is None else covariance + part.covariance()
     assert covariance is not None
-    try:
+    try:  # in single precision, as the covariance is
         root = linalg.cho_factor(covariance.T, lower=True, overwrite_a=True, check_finite=False)[0]
     except linalg.LinAlgError as error:
         raise DataError("the model makes some answers all but certain, given the others") from error
-    standardised = linalg.solve_triangular(root, table, lower=True, check_finite=False)
+    standardised = linalg.solve_triangular(root, table.astype(root.dtype), lower=True, check_finite=False)
+    standardised = standardised.astype(float)
     return standardised.T @ standardised
 
 

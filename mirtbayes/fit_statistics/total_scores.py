@@ -20,13 +20,13 @@ def chances_given_totals(
     `passing` is [node, step], `weights` are the nodes', and `seen` is [booklet, item].
     """
     probabilities = np.ascontiguousarray(np.maximum(cells.between(passing), 0).T)
-    above_lowest = probabilities[cells.cell_above_step]
+    lowest, above_lowest = (probabilities[each].astype(complex) for each in (cells.offsets[:-1], cells.cell_above_step))
     # An odd period has no frequency of π, at which an even chance's characteristic function is 0.
     period = int((seen @ (cells.n_categories - 1)).max()) // 2 * 2 + 3
     joint, of_total = np.zeros((len(totals), cells.n_steps)), np.zeros(len(totals))
     for frequency in 2 * np.pi * np.arange(period // 2 + 1) / period:
         terms = above_lowest * np.exp(1j * frequency * cells.number_of_step)[:, None]
-        of_items = probabilities[cells.offsets[:-1]] + cells.sum_steps(terms.T).T
+        of_items = lowest + cells.sum_steps(terms.T).T
         of_booklets = _products(of_items, seen) * weights
         terms /= of_items if cells.all_binary else of_items[cells.item_of_step]
         # Each frequency but 0 stands for its negative too.
