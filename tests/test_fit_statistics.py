@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import linalg, special, stats
+from sequential import Sequential
 from support import answers, ordered_answers, peer_values, real_data, shared
 
 import mirtbayes as mb
@@ -128,6 +129,13 @@ def test_each_kind_of_parameter_costs_its_degrees_of_freedom():
     for df, fit in fits.items():
         assert fit.goodness.df == df and fit.goodness.p > 0.01
         assert fit.item_fit["p"].min() > 0.001
+
+
+def test_a_users_family_gives_what_the_same_built_in_model_does():
+    table = answers(8, 2, 800)  # with two categories, the sequential model is the logistic one
+    theirs, ours = mb.fit(table, 2, family=Sequential), mb.fit(table, 2)
+    assert (theirs.goodness.df, theirs.goodness.m2) == (ours.goodness.df, pytest.approx(ours.goodness.m2, 0.01))
+    np.testing.assert_allclose(theirs.item_fit[["s_x2", "df"]], ours.item_fit[["s_x2", "df"]], atol=0.1)
 
 
 def test_frequency_weights_count_as_rows():

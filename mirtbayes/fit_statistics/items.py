@@ -46,9 +46,11 @@ def item_fit(fit: Estimate) -> pd.DataFrame:
         table.attrs = {"left_out": str(reason), "notes": []}
         return table
     columns = _figures(fit, tables, np.sum([each.responses.answered for each in strata], axis=0))
-    notes = np.where(np.isnan(columns["p"]), "left out: no degrees of freedom", "")
-    table = pd.DataFrame(columns | {"flag": _flags(columns["p"], columns["rmsd"]), "note": notes}, index)
-    left_out = "there are no degrees of freedom" if np.isnan(columns["p"]).all() else ""
+    untested = np.isnan(columns["p"])
+    columns["flag"] = _flags(columns["p"], columns["rmsd"])
+    columns["note"] = np.where(untested, "left out: no degrees of freedom", "")
+    table = pd.DataFrame(columns, index)
+    left_out = "there are no degrees of freedom" if untested.all() else ""
     table.attrs = {"left_out": left_out, "notes": _notes(fit, strata)}
     return table
 

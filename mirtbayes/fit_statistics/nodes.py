@@ -11,7 +11,7 @@ from scipy import special
 
 from mirtbayes.families.curves import Curves
 
-_GRID_SPACINGS = {1: 0.15, 2: 0.25}  # by number of abilities
+_GRID_SPACINGS = {1: 0.2, 2: 0.25}  # by number of abilities
 _GRID_RADIUS = 6.0
 
 
