@@ -40,7 +40,8 @@ def item_fit(fit: Estimate) -> pd.DataFrame:
                 raise DataError(obstacle)
             strata, nodes = _affordable(strata_of(responses, fit.curves), fit.curves)
             n_levels = max(int((each.booklets.seen @ (responses.cells.n_categories - 1)).max()) for each in strata) + 1
-            tables = Tables(*map(sum, zip(*(_tables(each, fit.curves, nodes, n_levels) for each in strata))))
+            by_stratum = [_tables(each, fit.curves, nodes, n_levels) for each in strata]
+            tables = Tables(*(np.sum(parts, axis=0) for parts in zip(*by_stratum)))
     except DataError as reason:
         table = pd.DataFrame(nan, index, _FIGURES).assign(flag="", note=f"left out: {reason}")
         table.attrs = {"left_out": str(reason), "notes": []}
