@@ -63,7 +63,7 @@ def _figures(fit: Estimate, tables: Tables, n_answers: np.ndarray) -> dict[str, 
     df = n_free - _parameters_by_item(fit)
     rmseas = list(map(rmsea, statistics.tolist(), df.tolist(), n_answers.tolist()))
     figures = statistics, df, special.chdtrc(df, statistics), rmseas, pooling.rmsd(tables, fit.responses.cells)
-    return dict(zip(_FIGURES, np.where(df > 0, figures, nan)))
+    return dict(zip(_FIGURES, np.where(df > 0, np.array(figures), nan)))
 
 
 def _affordable(strata: list[Stratum], curves: Curves) -> tuple[list[Stratum], Nodes]:
