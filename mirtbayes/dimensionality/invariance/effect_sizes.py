@@ -66,7 +66,7 @@ class GroupEffects:
             usual = np.average(booklets, axis=0, weights=shares)
             points = self._points @ usual
             by_differing_item = (self._points.mean(axis=0) * usual)[self._found.named[self._number, group.items]]
-            spread = np.sqrt(np.average(np.vecdot(booklets @ moments.observed, booklets), weights=shares))
+            spread = np.sqrt(np.average(np.vecdot(moments.with_observed(booklets), booklets), weights=shares))
             rows.append(
                 {"group": group.name, "score": name}
                 | self._ability(key, scalar)
