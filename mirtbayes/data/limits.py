@@ -4,7 +4,7 @@ from mirtbayes.data.errors import DataError
 
 MAX_PERSONS = 10_000_000
 MAX_ITEMS = 20_000
-MAX_PAIRED_ITEMS = 2_000  # for work on every pair of items
+MAX_PAIRED_ITEMS = 1_000  # for work on every pair of items
 MAX_CATEGORIES = 21  # a scale of 0 to 20
 MAX_GROUPS = 1_000
 MAX_LEVELS = 200  # of a categorical covariate

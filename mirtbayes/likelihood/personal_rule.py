@@ -51,7 +51,10 @@ class PersonalRule:
     ) -> tuple[np.ndarray, np.ndarray]:
         n_answers, mean_weight = patterns.response_rate.sum(), patterns.weights.mean()
         points = _point_sets(curves.n_dims, self.n_points, self._tails(curves, n_answers))
-        model = linear_kernels.kernel_items(curves, self.testlets), self.testlets.rows, guide_for(curves)
+        # The more answers there are, the less of them can be luck.
+        luck = curves.guessing.mean() * min(1, tuning.NEARLY_NORMAL_WITH_GUESSING / n_answers) ** 2
+        guide = guide_for(curves)._replace(mean_guessing=float(luck))
+        model = linear_kernels.kernel_items(curves, self.testlets), self.testlets.rows, guide
         everyone = _populations(curves, patterns)
 
         def work(block: Block, span: slice) -> tuple[np.ndarray, np.ndarray]:
@@ -65,7 +68,7 @@ class PersonalRule:
 
     def _tails(self, curves: Curves, n_answers: float) -> float:
         """A person who may have guessed has the prior's lower tail, which a long test puts many posterior SDs away."""
-        if not curves.guessing.any():
+        if not curves.guessing.any() or n_answers > tuning.LONGEST_SUM:
             return tuning.TAILS
         affordable = self.n_points >= tuning.FAR_POINTS and curves.n_dims <= tuning.FAR_DIMS
         return tuning.FAR_TAILS if n_answers > tuning.FAR_ANSWERS and affordable else tuning.TAILS_WITH_GUESSING

@@ -12,6 +12,7 @@ import numpy as np
 from scipy import special
 
 from mirtbayes.data.errors import DataError
+from mirtbayes.families.builtin import SLOPE_SD
 from mirtbayes.families.curves import Curves, LinearCurves
 from mirtbayes.likelihood import tuning
 from mirtbayes.likelihood.frames import Frame
@@ -70,15 +71,17 @@ def choose_rule(
     root = np.linalg.cholesky(frame.covariance) if frame else np.eye(curves.n_dims)
     sharpness, axes = np.linalg.eigh(root.T @ precision @ root)
     spacing, radius, n_nodes = _lattice_size(sharpness, float(patterns.weights.sum()), level)
+    if patterns.has_few_persons and isinstance(curves, LinearCurves):
+        # The abilities spread until their prior pulls as hard as the slopes' does.
+        spread = math.sqrt(1 + np.linalg.norm(curves.slopes, 2) ** 2 / SLOPE_SD**2 / patterns.weights.sum())
+        radius, n_nodes = radius * spread, n_nodes * spread**curves.n_dims
     table_size = n_nodes * len(testlets.cell_of_row)
     if isinstance(curves, LinearCurves):
         n_points = tuning.POINTS_BY_LEVEL[min(math.ceil(level), tuning.TOP_LEVEL)]
         if is_normal := _is_nearly_normal(curves, patterns):
             n_points = max(n_points // tuning.NORMAL_SAVING, WIDTH)
         personal = PersonalRule(n_points, testlets)
-        n_answers = patterns.response_rate.sum()
-        may_stray = patterns.has_few_persons and n_answers > 2 * patterns.weights.sum()  # beyond the lattice
-        if table_size > tuning.LARGEST_TABLE or n_answers > tuning.LONGEST_SUM or may_stray:
+        if table_size > tuning.LARGEST_TABLE or patterns.response_rate.sum() > tuning.LONGEST_SUM:
             return personal
         if curves.n_dims > (1 if is_normal else 2) and _is_cheaper(personal, n_nodes, curves, patterns):
             return personal
@@ -117,8 +120,9 @@ def _lattice_size(sharpness: np.ndarray, n_persons: float, level: float) -> tupl
 
 
 def _is_nearly_normal(curves: LinearCurves, patterns: Patterns) -> bool:
-    """Whether a usual person's posterior is. Guessing leaves a long lower tail in a test of any length."""
-    return patterns.response_rate.sum() >= tuning.NEARLY_NORMAL * curves.n_dims and not curves.guessing.any()
+    """Whether a usual person's posterior is. Guessing leaves a long lower tail in all but the longest tests."""
+    needed = tuning.NEARLY_NORMAL_WITH_GUESSING if curves.guessing.any() else tuning.NEARLY_NORMAL
+    return patterns.response_rate.sum() >= needed * curves.n_dims
 
 
 def _is_cheaper(personal: PersonalRule, n_nodes: float, curves: LinearCurves, patterns: Patterns) -> bool:

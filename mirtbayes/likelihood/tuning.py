@@ -39,6 +39,7 @@ HEAVIEST = 8.0  # a point's weight, in means of the others times the root of the
 USUAL_UNEVENNESS, UNEVENNESS_PER_DIM = 1.4, 0.2  # points over effective points; above it a person gets more
 EVEN, EVEN_PER_DIM = 1.1, 0.03  # below this the first guess at a posterior needs no correction
 NEARLY_NORMAL, NORMAL_SAVING = 30, 4  # answers for each dimension from which posteriors are, and the points' divisor
+NEARLY_NORMAL_WITH_GUESSING = 150
 FEWEST_TO_OUTWEIGH, ITEMS_TO_OUTWEIGH = 100, 0.25  # items, and items a person, whose priors outweigh the persons'
 LONGEST_SUM = 2000  # answers; a lattice adds more than this too roughly in single precision
 TAILS, TAILS_WITH_GUESSING, FAR_TAILS = 0.03, 0.12, 0.25  # the cubic term that stretches the points

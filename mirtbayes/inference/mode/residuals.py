@@ -65,7 +65,7 @@ class ResidualCorrelations:
         if self._spec.responses.missing_share < 0.25:
             return loadings
         values, weights, _ = self._spec.responses.collapsed
-        seen = (values[self._rows] >= 0) * np.sqrt(weights[self._rows, None], dtype=np.float32)
+        seen: np.ndarray = (values[self._rows] >= 0) * np.sqrt(weights[self._rows, None], dtype=np.float32)
         seen /= np.linalg.norm(seen, axis=0) + 1e-9
         loadings = np.copysign(np.abs(loadings).mean(), loadings)
         for _ in range(_EVENING_ROUNDS):

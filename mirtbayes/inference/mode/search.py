@@ -92,8 +92,8 @@ class Search:
         """
         patterns, first_level = self.objective.spec.patterns, 1
         slack = min(tuning.SHARE_OF_MARGIN * abs(margin), tuning.MOST_SLACK * self._allowed_error)
-        if self.objective.n_dims > 2 and slack > self._allowed_error:
-            self._allowed_error, first_level = slack, 0 if margin < 0 else 1
+        if self.objective.n_dims > 1 and slack > self._allowed_error:
+            self._allowed_error, first_level = slack, 0 if margin < 0 and self.objective.n_dims > 2 else 1
         for level in range(first_level, tuning.TOP_LEVEL):
             at_rest = self._first_rested if level == self._first_level else self._optimise(level)
             estimate, pointwise = self._estimate, self._optimiser.current.pointwise
