@@ -11,13 +11,13 @@ from mirtbayes import storage
 from mirtbayes.api.arguments import Data, FilePath
 from mirtbayes.api.fitted import Fit
 from mirtbayes.data.outputs import writable
-from mirtbayes.dimensionality import explanation, indices, verdict
+from mirtbayes.dimensionality import indices, summary, verdict
 from mirtbayes.fit_statistics import Goodness
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result(indices.IndexedAssessment):
-    """What `assess` found. Printing it gives the verdict, then the evidence.
+    """What `assess` found. Printing it gives the verdict, the ladder and what to do next.
 
     Attributes
     ----------
@@ -148,7 +148,8 @@ class Result(indices.IndexedAssessment):
         return storage.save(self, writable(path, self.responses.sources))
 
     def __repr__(self) -> str:
-        return explanation.as_text(self)
+        writing = "report(path) writes the full report, and write_scores(path) the scores."
+        return f"{summary.as_text(self)}\n\n{summary.what_next(self, [writing])}"
 
     def _repr_html_(self) -> str:
         from mirtbayes.report import page

@@ -99,7 +99,7 @@ def _assess(command: argparse.ArgumentParser) -> None:
     add("--seed", type=int, default=0)
 
     add = command.add_argument_group("output").add_argument
-    add("--indices", action=argparse.BooleanOptionalAction, help="the other indices (default: on, but off with --json)")
+    add("--indices", action=argparse.BooleanOptionalAction, help="a row for each other index (default: one line)")
     add("--json", action="store_true", help="print one JSON object")
     add("--report", metavar="HTML", help="write a self-contained report")
     add("--scores", metavar="CSV", help="write persons' scores")

@@ -6,6 +6,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -36,6 +37,8 @@ def assess(arguments: Namespace) -> None:
     inputs = [*input_files(arguments), *arguments.testlets, *(arguments.subscales or [])]
     outputs = _outputs({name: given[name] for name in _OUTPUTS}, inputs)
     responses = mb.read_responses(arguments.file or mb.example(arguments.example), **reading_arguments(arguments))
+    if arguments.example and responses.reading:
+        responses = replace(responses, reading=responses.reading.of_example(arguments.example))
     if "scored" in outputs:
         print(f"Wrote {write_scored(responses, outputs.pop('scored'))}", file=sys.stderr)
     settings = {name: given[name] for name in _SETTINGS}
@@ -43,7 +46,7 @@ def assess(arguments: Namespace) -> None:
     settings["testlets"] = arguments.testlets[0].lower() if is_keyword else arguments.testlets
     result = mb.assess(responses, **settings, check=arguments.check)
 
-    from mirtbayes.dimensionality import indices, wording
+    from mirtbayes.dimensionality import indices, summary, wording
 
     def show(text: object) -> None:
         if not arguments.json:
@@ -74,24 +77,38 @@ def assess(arguments: Namespace) -> None:
     }
     facts |= {"checks": {k: check.p_values for k, check in result.checks.items()}}
     try:
-        show(result)
+        show(summary.as_text(result))
     finally:  # the files are written even if stdout has been closed
         for name, path in outputs.items():
             print(f"Wrote {_writers(result, arguments)[name](path)}", file=sys.stderr)
-    if arguments.indices or (arguments.indices is None and not arguments.json):
+    if arguments.indices:
         show(f"\n{indices.heading(result.indices)}\n{indices.as_text(result.indices)}")
         show(wording.wrap(result.agreement))
         facts |= {"indices": _records(result.indices), "agreement": result.agreement}
+    elif arguments.indices is None and not arguments.json:
+        show("\n" + wording.wrap(indices.agreement(result.verdict_indices, result, naming=False)))
     if arguments.split is not None:
         parts = mb.split_sample(responses, arguments.split, **settings)
         show(f"\n{parts}")
         facts["split"] = _records(parts.table)
+    if steps := summary.what_next(result, _unused_outputs(arguments)):
+        show(f"\n{steps}")
     if arguments.json:
         for warning in chain(
             (finding.message for finding in result.findings), *(fit.problems for fit in result.fits.values())
         ):
             print(warning, file=sys.stderr)
         print(json.dumps(facts))
+
+
+def _unused_outputs(arguments: Namespace) -> list[str]:
+    offers = {
+        "report": "--report FILE for the full report",
+        "scores": "--scores FILE for the scores",
+        "indices": "--indices for each index",
+    }
+    unused = [offer for name, offer in offers.items() if getattr(arguments, name) is None]
+    return [f"Add {', '.join(unused)}."] if unused else []
 
 
 def invariance(arguments: Namespace) -> None:

@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -56,6 +56,10 @@ class Reading:
             return cls(choices=choices)
         return cls(_file_name(source), _sha256(Path(source).expanduser()), choices)
 
+    def of_example(self, name: str) -> Self:
+        """Where the table in memory was a built-in one, which the command can name."""
+        return replace(self, choices=(Choice("example", (name,)), *self.choices))
+
     @property
     def rows(self) -> list[tuple[str, str]]:
         """Each choice's name and its value as text."""
@@ -68,7 +72,8 @@ class Reading:
     @property
     def is_repeatable(self) -> bool:
         """Whether `command_words` say everything."""
-        return self.file is not None and not any(choice.in_memory for choice in self.choices)
+        has_source = self.file is not None or any(choice.name == "example" for choice in self.choices)
+        return has_source and not any(choice.in_memory for choice in self.choices)
 
     @property
     def command_words(self) -> list[str]:

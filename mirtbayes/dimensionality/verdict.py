@@ -3,11 +3,15 @@
 import numpy as np
 import pandas as pd
 
+from mirtbayes.data.errors import listed
+from mirtbayes.data.limits import MAX_PAIRED_ITEMS
 from mirtbayes.dimensionality.assessment import Assessment
 from mirtbayes.dimensionality.scores.added_value import WORTH_REPORTING
-from mirtbayes.dimensionality.wording import count, fraction, name_items, runs_of, series, word
+from mirtbayes.dimensionality.wording import LONG_TEST, count, fraction, name_items, runs_of, series
+from mirtbayes.inference.model.specification import MAX_DIMS
 
-_MOST_TESTLETS_NAMED = 8
+_MOST_NAMED, _MOST_MINOR_NAMED, _NAMED_IN_A_LONG_TEST = 8, 3, 5
+_ALL_COMMON_VARIANCE = 0.995
 _FOLLOWS, _PARTLY_FOLLOWS = 0.7, 0.25  # the adjusted Rand index of a blueprint and the dimensions
 _LONGEST_PASSAGE = 30
 _GENERAL_ENOUGH = 0.5
@@ -29,48 +33,63 @@ def headline(result: Assessment) -> str:
 
 
 def advice(result: Assessment) -> str:
-    return " ".join(advice_sentences(result))
+    return " ".join([*advice_sentences(result), *next_steps(result)])
 
 
 def advice_sentences(result: Assessment) -> list[str]:
-    if result.n_dims == 0:
-        return ["Don't report a score: a total would be noise. Check the key and the coding."]
-    if result.advice.rule == "rlr":
-        return [
-            f"By the rule of mirtbayes 0.1.0, which saved this result, report {count(result.n_major, 'score')}.",
-            "That rule often gives too many on real tests: assess the data again.",
-        ]
-    sentences = [
-        _blueprint(result),
-        _what_to_report(result),
-        *_scores(result),
-        _doubt(result),
-        _minor(result),
-        _groups(result),
-        _found_testlets(result),
-        _speededness(result),
-        _passages(result),
-    ]
-    return [sentence for sentence in sentences if sentence]
+    return [what_to_report(result), *_scores(result), *qualifications(result)]
+
+
+def qualifications(result: Assessment) -> list[str]:
+    """What a reader of the scores should know besides. Options belong in `next_steps`."""
+    if not result.advice.scores:
+        return []
+    each = (_doubt, _blueprint, _minor, _groups, _found_testlets, unsought_testlets, _speededness, _passages)
+    return [sentence for words in each if (sentence := words(result))]
+
+
+def next_steps(result: Assessment) -> list[str]:
+    """The options that act on the advice."""
+    steps = []
+    if result.advice.reversed_items:
+        steps.append("Turn the reversed items with reverse= (--reverse).")
+    if result.booklets_as_groups:
+        steps.append("If you know the groups that the booklets went to, name them with group= (--group).")
+    if result.speededness:
+        steps.append("If the unfinished runs are omits, not_reached=True (--not-reached) leaves them missing.")
+    if ranges := _possible_passages(result):
+        steps.append(f"If these are passages, declare them: --testlets {' '.join(ranges)}.")
+    if result.ending == "limit" and result.settings.max_dims < result.n_dims < MAX_DIMS:
+        steps.append("Test more dimensions with max_dims= (--max-dims).")
+    return steps
 
 
 def _names(result: Assessment, items: tuple[str, ...], most: int = 12) -> str:
-    return name_items(items, result.responses.items, most)
+    """The more items a test has, the less a list of them tells."""
+    return name_items(items, result.responses.items, most if result.n_items <= LONG_TEST else _NAMED_IN_A_LONG_TEST)
 
 
-def _what_to_report(result: Assessment) -> str:
+def what_to_report(result: Assessment) -> str:
     found, n_scores = result.advice, result.n_major
+    if result.n_dims == 0:
+        return "Don't report a score: a total would be noise. Check the key and the coding."
+    if found.rule == "rlr":
+        return (
+            f"By the rule of mirtbayes 0.1.0, which saved this result, report {count(n_scores, 'score')}. "
+            "That rule often gives too many on real tests: assess the data again."
+        )
     what = "one total score" if n_scores == 1 else count(n_scores, "score")
-    if found.blueprint and n_scores > 1 and not found.blueprint.is_advised:
-        what = f"{word(n_scores)} other scores, made of the dimensions found"
     if result.ending == "limit" and result.tests:
         what = f"at least {count(n_scores, 'score')}"
+    if found.blueprint and n_scores > 1 and not found.blueprint.is_advised:
+        what += ", made of the dimensions found and not of your subscales"
     if found.reversed_items:
-        against = "the rest of the test" if n_scores == 1 else "the rest of their score"
-        cause = "reversed or miskeyed" if result.responses.right_or_wrong.all() else "reversed"
+        subject = "it runs" if len(found.reversed_items) == 1 else "they run"
+        against = "the test" if n_scores == 1 else "the score"
+        cause = ", whether reversed or miskeyed" if result.responses.right_or_wrong.all() else ""
         sentence = (
-            f"First reverse {_names(result, found.reversed_items, 30)}, with reverse= (--reverse): they run against "
-            f"{against}, so they are {cause} and can't be added as they are. Then report {what}."
+            f"First reverse {_names(result, found.reversed_items, 30)}: {subject} against the rest of "
+            f"{against}{cause}. Then report {what}."
         )
     else:
         sentence = f"Report {what}."
@@ -104,7 +123,7 @@ def _blueprint(result: Assessment) -> str:
         else:
             sentence += ": those that add enough to the total are too short or too unreliable."
     elif others:
-        sentence = f"Of your subscales, these are worth reporting: {series(worthy)}. These are not: {series(others)}."
+        sentence = f"Of your subscales, these are worth reporting: {_few(worthy)}. These are not: {_few(others)}."
     else:
         sentence = f"Each of your {count(len(table), 'subscale')} is worth reporting."
     if len(table) > 1:
@@ -122,6 +141,10 @@ def _blueprint(result: Assessment) -> str:
     return sentence
 
 
+def _few(names: list[str]) -> str:
+    return series(names) if len(names) <= _MOST_NAMED else listed(names, _MOST_NAMED)
+
+
 def _doubt(result: Assessment) -> str:
     """Why the count of scores isn't firm, if it isn't."""
     doubts = []
@@ -130,15 +153,17 @@ def _doubt(result: Assessment) -> str:
             "A sample of this size can tell little: it would look the same if two scores were worth reporting."
         )
     elif result.ending == "limit":
-        doubts.append("The climb ended while dimensions were still large, so it can't tell how many scores there are.")
+        doubts.append("Testing reached its limit while it still found dimensions, so there may be more scores.")
     elif result.blind_spot:
         doubts.append(f"{result.n_persons:,} persons are too few to tell whether a short subtest deserves a score.")
     if result.advice.close_call:
         doubts.append(
             f"The data can't tell the number of scores for sure: an added value is within chance of {WORTH_REPORTING}."
         )
-    if unconverged := [word(k) for k, fit in result.fits.items() if not fit.converged and k >= result.n_dims]:
-        doubts.append(f"The fit in {series(unconverged)} dimension(s) did not converge, so take this with caution.")
+    if unconverged := [
+        count(k, "dimension") for k, fit in result.fits.items() if not fit.converged and k >= result.n_dims
+    ]:
+        doubts.append(f"The fit in {series(unconverged)} did not converge, so take this with caution.")
     return " ".join(doubts)
 
 
@@ -146,8 +171,11 @@ def _minor(result: Assessment) -> str:
     minor = result.advice.minor
     if result.n_dims <= result.n_major or not minor:
         return ""
-    leaders = "; by ".join(_names(result, items) for items in minor)
-    return f"What is minor is real, but adds too little to need a score. It is led by {leaders}."
+    first, *others = (_names(result, items) for items in minor)
+    if not others:
+        return f"The minor dimension is real, but adds too little to need a score. It is led by {first}."
+    leaders = "; another by ".join([first, *others[: _MOST_MINOR_NAMED - 1]])
+    return f"The minor dimensions are real, but add too little to need a score. One is led by {leaders}."
 
 
 def _groups(result: Assessment) -> str:
@@ -157,8 +185,7 @@ def _groups(result: Assessment) -> str:
     if result.booklets_as_groups:
         sentences.append(
             f"The {background.n_groups} booklets went to persons of different ability. In one population that would "
-            "pass for a further dimension, so each booklet is taken as a group. If you know the groups, name them "
-            "with group= (--group)."
+            "pass for a further dimension, so each booklet is taken as a group."
         )
     if result.n_between_groups:
         by = f"from one {background.group_column} to another" if background.n_groups > 1 else "with the covariates"
@@ -178,12 +205,21 @@ def _found_testlets(result: Assessment) -> str:
             f"{_names(result, found[0])} depend on each other, as the parts of one task do. They are modelled as a "
             "testlet, and are not a dimension."
         )
-    named = [_names(result, items) for items in found[:_MOST_TESTLETS_NAMED]]
-    if len(found) > _MOST_TESTLETS_NAMED:
-        named.append(f"and {len(found) - _MOST_TESTLETS_NAMED} more")
+    most = _MOST_NAMED if result.n_items <= LONG_TEST else _NAMED_IN_A_LONG_TEST
+    named = [_names(result, items) for items in found[:most]]
+    if len(found) > most:
+        named.append(f"and {len(found) - most} more")
     return (
         f"{count(len(found), 'cluster').capitalize()} of items depend on each other, as the parts of one task do. "
         f"They are modelled as testlets, and are not dimensions: {'; '.join(named)}."
+    )
+
+
+def unsought_testlets(result: Assessment) -> str:
+    if not result.settings.find_testlets or result.n_items <= MAX_PAIRED_ITEMS:
+        return ""
+    return (
+        f"Testlets were not searched for: that looks at every pair of items, and stops at {MAX_PAIRED_ITEMS:,} items."
     )
 
 
@@ -193,26 +229,30 @@ def _speededness(result: Assessment) -> str:
     return (
         f"The test looks speeded: about {found.share:.0%} of persons didn't finish, and score nothing on their last "
         f"{found.mean_unreached:.0f} items or so. That is not an ability, and earns no score. Those runs were left out "
-        "in judging the dimensions, but count as wrong in the scores. If they are omits, not_reached=True "
-        "(--not-reached) leaves them missing."
+        "in judging the dimensions, but count as wrong in the scores."
     )
 
 
 def _passages(result: Assessment) -> str:
-    """Answers alone can't tell a long passage from a subtest."""
+    if not _possible_passages(result):
+        return ""
+    return (
+        "Where a score's items are neighbours, they may only share a passage: answers can't tell that from a subtest."
+    )
+
+
+def _possible_passages(result: Assessment) -> list[str]:
+    """As ranges of items."""
     found, everyone = result.advice, result.responses.items
     are_ratings = all(scale[0] != 0 for scale in result.responses.scales)
     if found.n_scores == 1 or are_ratings or (found.blueprint and found.blueprint.is_advised):
-        return ""
+        return []
     ranges = []
     for items in found.scores.values():
         run = max(runs_of(items, everyone), key=len)
         if len(run) >= 0.8 * len(items) and len(run) <= _LONGEST_PASSAGE:
             ranges.append((everyone.index(run[0]), f"{run[0]}:{run[-1]}"))
-    if not ranges:
-        return ""
-    declared = " ".join(text for _, text in sorted(ranges))
-    return f"Where a score's items are neighbours because they share a passage, declare that: --testlets {declared}."
+    return [text for _, text in sorted(ranges)]
 
 
 def reliability_sentences(result: Assessment) -> list[str]:
@@ -227,7 +267,14 @@ def reliability_sentences(result: Assessment) -> list[str]:
     sentences = [f"{total} reliability{within}{reversal} is {fraction(found.reliability)}."]
     if result.testlets:
         sentences.append(f"Ignoring the testlets would make it {fraction(found.reliability_ignoring_testlets)}.")
-    return [*sentences, f"ω_h is {fraction(found.omega_h)}, and ECV {fraction(found.ecv)}."]
+    if has_a_general_factor(result):
+        sentences.append(f"ω_h is {fraction(found.omega_h)}, and ECV {fraction(found.ecv)}.")
+    return sentences
+
+
+def has_a_general_factor(result: Assessment) -> bool:
+    """Beside other factors. In a test of one part, ω_h is only the reliability again, and ECV is 1."""
+    return result.advice.ecv < _ALL_COMMON_VARIANCE
 
 
 def formatted_subscores(result: Assessment) -> pd.DataFrame:
@@ -239,17 +286,5 @@ def formatted_subscores(result: Assessment) -> pd.DataFrame:
             "reliability": table["reliability"].map(fraction).to_numpy(),
             "added value": table["added_value"].map("{:.2f}".format).to_numpy(),
             "report": np.where(table["report"], "yes", "no"),
-        }
-    )
-
-
-def formatted_testlets(result: Assessment) -> pd.DataFrame:
-    table = result.fit.testlets
-    return pd.DataFrame(
-        {
-            "testlet": table.index,
-            "items": table["n_items"].astype(str).to_numpy(),
-            "variance": table["variance"].map("{:.2f}".format).to_numpy(),
-            "origin": np.where(table.index.isin(result.declared_testlets), "declared", "found"),
         }
     )

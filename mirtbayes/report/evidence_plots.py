@@ -7,15 +7,17 @@ from matplotlib.ticker import MaxNLocator
 
 from mirtbayes.classical.solution import Solution
 from mirtbayes.data.errors import DataError
+from mirtbayes.data.limits import MAX_PAIRED_ITEMS
 from mirtbayes.dimensionality import checks
 from mirtbayes.dimensionality.assessment import Assessment
 from mirtbayes.dimensionality.checks import PredictiveCheck, residual_correlations
 from mirtbayes.dimensionality.fit_arguments import as_fit, require_result
 from mirtbayes.dimensionality.indices import IndexedAssessment
+from mirtbayes.dimensionality.wording import LONG_TEST
 from mirtbayes.inference.fit import Fit
-from mirtbayes.report.style import ACCENT, INK, MUTED, PALETTE, WARNING, figure, label_items, plain
+from mirtbayes.report.style import ACCENT, INK, MUTED, PALETTE, WARNING, figure, item_label, label_items, plain
 
-_PANEL_ITEMS = 50
+_PANEL_ITEMS, _LEADING_ITEMS = 50, 36
 _TITLES = {
     "sgddm": "SGDDM",
     "q3": "Mean |Q3|",
@@ -85,7 +87,7 @@ def scree(result: IndexedAssessment) -> Figure:
         The first 15 eigenvalues.
     """
     require_result(result)
-    evidence = result.evidence[result.guessing != "none"]
+    evidence = result.verdict_evidence
     eigenvalues = evidence.factoring.polychorics.eigenvalues[:15]
     factors = np.arange(1, len(eigenvalues) + 1)
     made, axes = figure()
@@ -98,9 +100,9 @@ def scree(result: IndexedAssessment) -> Figure:
             color=WARNING,
             label="parallel analysis, 95%",
         )
-    except DataError as reason:
-        axes.plot([], [], " ", label=f"parallel analysis: {reason}")
-    axes.axhline(1, color=MUTED, ls=":", label="1")
+    except DataError:
+        axes.plot([], [], " ", label="parallel analysis left out")
+    axes.axhline(1, color=MUTED, ls=":")
     axes.set(xticks=factors, xlabel="Factor", ylabel="Eigenvalue", ylim=(min(0, eigenvalues.min()), None))
     made.legend(frameon=False, fontsize=9, ncols=3, loc="outside upper center")
     return made
@@ -114,7 +116,7 @@ def by_dimension(solution: Solution) -> pd.DataFrame:
 
 
 def loadings(source: Fit | Assessment | Solution) -> Figure:
-    """Rotated loadings, with every item named: long tests run over several columns.
+    """Rotated loadings, with every item named. Of more than 150 items, only those that lead each dimension.
 
     Parameters
     ----------
@@ -126,9 +128,12 @@ def loadings(source: Fit | Assessment | Solution) -> Figure:
     matplotlib.figure.Figure
         Items x dimensions, with the items grouped by dimension.
     """
-    table = by_dimension(source if isinstance(source, Solution) else as_fit(source).solution())
+    solution = source if isinstance(source, Solution) else as_fit(source).solution()
+    table, everyone = by_dimension(solution), solution.loadings["item"].values.tolist()
+    if len(table) > LONG_TEST:
+        table = table.groupby(table.abs().to_numpy().argmax(axis=1)).head(_LEADING_ITEMS // table.shape[1])
     n_items, n_dims = table.shape
-    n_panels = max(min(4, -(-n_items // _PANEL_ITEMS)), 1 + (n_items > 24 and n_dims < 6))
+    n_panels = max(min(4, -(-n_items // _PANEL_ITEMS)), 1 + (n_items > 36 and n_dims < 6))
     rows = -(-n_items // n_panels)
     made, panels = figure(
         max(4.2, 1 + n_panels * (1.2 + 0.45 * n_dims)), 1.2 + 0.2 * max(rows, 8), 1, n_panels, squeeze=False
@@ -139,7 +144,7 @@ def loadings(source: Fit | Assessment | Solution) -> Figure:
         axes.set_xticks(range(n_dims), [plain(name, 10) for name in table.columns])
         axes.set(xlabel="Dimension", ylim=(rows - 0.5, -0.5))
         axes.spines[:].set_visible(False)
-        label_items(axes.yaxis, list(part.index), rows)
+        label_items(axes.yaxis, list(part.index), everyone, rows)
         if n_items <= 100:
             for (row, column), value in np.ndenumerate(part.to_numpy()):
                 if abs(value) >= 0.2:
@@ -170,27 +175,31 @@ def residuals(fit: Fit | Assessment) -> Figure:
         Items x items, blank for a pair that nobody took.
     """
     fit = as_fit(fit)
+    if fit.responses.n_items > MAX_PAIRED_ITEMS:
+        raise DataError(f"A map of item pairs takes at most {MAX_PAIRED_ITEMS:,} items. Fit a part of the test.")
     matrix = residual_correlations(fit)
     limit = max(0.15, float(np.nanmax(np.abs(matrix))))
-    side = float(np.clip(3.5 + 0.07 * len(matrix), 4.2, 7.5))
-    made, axes = figure(side + 1, side)
+    side = float(np.clip(2.6 + 0.075 * len(matrix), 3.6, 5.4))
+    made, axes = figure(side + 0.8, side)
     made.colorbar(
         axes.imshow(matrix, cmap="RdBu", vmin=-limit, vmax=limit, interpolation="nearest"),
         label="Residual correlation (Q3)",
         shrink=0.6,
     )
-    label_items(axes.xaxis, fit.responses.items, 50, rotation=90)
-    label_items(axes.yaxis, fit.responses.items, 50)
+    label_items(axes.xaxis, fit.responses.items, fit.responses.items, 36, rotation=90)
+    label_items(axes.yaxis, fit.responses.items, fit.responses.items, 36)
     return made
 
 
-def predictive_check(check: PredictiveCheck | Fit | Assessment) -> Figure:
+def predictive_check(check: PredictiveCheck | Fit | Assessment, n_columns: int = 3) -> Figure:
     """Each measure on replicated data against its value on the real data, and the score distribution.
 
     Parameters
     ----------
     check
         From `predictive_check`, or one of ``result.checks``. A fit, or a result's ``fit``, is checked first.
+    n_columns
+        Of panels.
 
     Returns
     -------
@@ -201,8 +210,8 @@ def predictive_check(check: PredictiveCheck | Fit | Assessment) -> Figure:
         check = checks.check(as_fit(check))
     data, p_values = check.data, check.p_values
     names = [name for name in p_values if name != "score_distribution"]
-    n_rows = len(names) // 3 + 1
-    made, grid = figure(8, 2.5 * n_rows, n_rows, 3)
+    n_rows = len(names) // n_columns + 1
+    made, grid = figure(2.6 * n_columns, 0.5 + 1.7 * n_rows, n_rows, n_columns)
     for axes, name in zip(grid.flat, names):
         real, replicated = (data[side].sel(measure=name).to_numpy() for side in ("realized", "replicated"))
         edges = np.histogram_bin_edges([real, replicated], 30)
@@ -246,7 +255,9 @@ def guessing(result: IndexedAssessment) -> Figure:
     made, axes = figure()
     axes.plot(scores, curves.T, color=MUTED, lw=0.7, alpha=min(0.8, 0.1 + 10 / len(table)))
     for item, colour in zip(table["proportion_correct"].nsmallest(5).index, PALETTE):
-        axes.plot(scores, curves.loc[item], "o-", color=colour, ms=3, label=" " + plain(item, 16))
+        axes.plot(
+            scores, curves.loc[item], "o-", color=colour, ms=3, label=" " + item_label(item, result.responses.items, 16)
+        )
     axes.set(xlabel="Total score, % of the points", ylabel="Proportion correct on the item", ylim=(0, 1))
     made.legend(frameon=False, fontsize=9, title="Hardest items", loc="outside right upper")
     return made

@@ -33,7 +33,7 @@ def item_differences(comparison: Comparison) -> Figure:
     table = table[table["item"].isin(items)].assign(row=lambda shown: shown["item"].map(items.index))
     has_two_groups = len(comparison.groups) == 2
 
-    made, axes = figure(height=1.4 + 0.19 * len(items))
+    made, axes = figure(5.4, 1.4 + 0.19 * len(items))
     axes.axvline(0, color=INK, lw=0.8)
     marks = {"": (MUTED, "o", "alike"), "difficulty": (WARNING, "o", "differs")}
     marks |= {"shape": (WARNING, "x", "differs in shape"), "both": (WARNING, "D", "differs, also in shape")}
@@ -48,10 +48,10 @@ def item_differences(comparison: Comparison) -> Figure:
             axes.annotate(
                 plain(point["group"], 14), place, (offset, 0), textcoords="offset points", ha=side, va="center", size=7
             )
-    label_items(axes.yaxis, items)
+    label_items(axes.yaxis, items, comparison.fit.responses.items)
     reach = 1.15 * np.max([0.6, *(table["logits"].abs() + 1.96 * table["se"] * has_two_groups)])
     first, second = map(plain, comparison.groups.index[:2])
     contrast = f"group {second} less group {first}" if has_two_groups else "each group less the others"
-    axes.set(xlim=(-reach, reach), ylim=(len(items) - 0.5, -0.5), xlabel=f"Logits at the same ability: {contrast}")
-    made.legend(frameon=False, fontsize=9, ncols=4, loc="outside upper center")
+    axes.set(xlim=(-reach, reach), ylim=(len(items) - 0.5, -0.5), xlabel=f"Logits at the same ability:\n{contrast}")
+    made.legend(frameon=False, fontsize=9, ncols=2, loc="outside upper center")
     return made

@@ -11,7 +11,7 @@ from mirtbayes.dimensionality.assessment import Assessment
 from mirtbayes.dimensionality.fit_arguments import as_fit
 from mirtbayes.inference.fit import Fit
 from mirtbayes.inference.posterior.predictive import expected_scores
-from mirtbayes.report.style import ACCENT, MUTED, PALETTE, WARNING, figure, plain
+from mirtbayes.report.style import ACCENT, MUTED, PALETTE, WARNING, figure, item_label, plain
 
 type Plane = tuple[int, int]
 _MOST_NAMED = 20
@@ -34,6 +34,10 @@ def _expected(fit: Fit, position: int, dims: Plane, first: np.ndarray, second: n
     """The item's expected score, which if it is right or wrong is the chance of a right answer."""
     passing = fit.curves.passing(_abilities(fit, dims, first, second))
     return expected_scores(fit.responses, passing)[:, position].reshape(first.shape)
+
+
+def _title(fit: Fit, position: int, most: int) -> str:
+    return item_label(fit.responses.items[position], fit.responses.items, most)
 
 
 def _height(fit: Fit, position: int) -> str:
@@ -73,7 +77,7 @@ def category_curves(fit: Fit | Assessment, item: str | int = 0) -> Figure:
     made, axes = figure()
     for score, chance, colour in zip(scale, chances.T, colormaps["viridis"](np.linspace(0, 0.9, len(scale)))):
         axes.plot(levels, chance, color=colour, label=f"{score:g}")
-    axes.set(xlim=(-4, 4), ylim=(0, 1), ylabel="Probability", title=plain(fit.responses.items[position], 50))
+    axes.set(xlim=(-4, 4), ylim=(0, 1), ylabel="Probability", title=_title(fit, position, 50))
     axes.set_xlabel("Ability" if fit.n_dims == 1 else "Ability, in the direction that the item measures")
     made.legend(frameon=False, fontsize=9, title="Score", loc="outside right upper", ncols=1 + len(scale) // 15)
     return made
@@ -114,7 +118,7 @@ def surface(fit: Fit | Assessment, item: str | int = 0, dims: Plane = (1, 2)) ->
         x, y, _expected(fit, position, dims, x, y), cmap="Blues", vmin=palest, vmax=highest, lw=0.2, ec=ACCENT
     )
     axes.set(zlim=(lowest, highest), zlabel=_height(fit, position), **_names(dims))
-    axes.set_title(plain(fit.responses.items[position], 50))
+    axes.set_title(_title(fit, position, 50))
     axes.view_init(22, -120)
     axes.set_box_aspect(None, zoom=0.88)
     return made
@@ -145,7 +149,7 @@ def contour(fit: Fit | Assessment, item: str | int = 0, dims: Plane = (1, 2)) ->
     levels = np.asarray(MaxNLocator(10, steps=[1, 2, 5]).tick_values(lowest, highest))
     axes.contourf(x, y, heights, levels, cmap="Blues", alpha=0.5)
     axes.clabel(axes.contour(x, y, heights, levels[1:-1], colors="#0b3a5d", linewidths=0.8), fontsize=8)
-    title = f"{plain(fit.responses.items[position], 30)}: {_height(fit, position)}"
+    title = f"{_title(fit, position, 30)}: {_height(fit, position)}"
     axes.set(aspect="equal", title=title, **_names(dims))
     return made
 
@@ -195,7 +199,9 @@ def item_vectors(fit: Fit | Assessment, dims: Plane = (1, 2)) -> Figure:
     )
     if len(own) <= _MOST_NAMED:
         for item, head in zip(fit.responses.items, tails + arrows):
-            axes.annotate(plain(item, 12), head, (2, 2), textcoords="offset points", fontsize=8)
+            axes.annotate(
+                item_label(item, fit.responses.items, 12), head, (2, 2), textcoords="offset points", fontsize=8
+            )
     axes.update_datalim([*(tails + arrows), (0, 0)])
     axes.margins(0.12)
     axes.set(aspect="equal", adjustable="datalim", **_names(dims))
@@ -236,7 +242,7 @@ def information(
         made, axes = figure()
         axes.plot(found["ability"], found["information"], color=ACCENT)
         axes.set(xlim=(-4, 4), ylim=(0, None), xlabel=label, ylabel="Information")
-        axes.set_title(plain(found["item"].item(), 50))
+        axes.set_title(_title(fit, fit.position_of(item), 50))
         return made
     made, (left, right) = figure(7.6, 3.2, columns=2)
     lines = [("", f"All {fit.responses.n_items} items", ACCENT)]
@@ -271,7 +277,7 @@ def _information_by_direction(fit: Fit, item: str | int | None, dims: Plane) -> 
     ends_y = np.array([y - reach * up, y + reach * up]).reshape(2, -1)
     axes.plot(ends_x, ends_y, color=ACCENT, lw=0.7)
     axes.plot(x, y, ".", color=MUTED, ms=2)
-    subject = "Test" if item is None else plain(fit.responses.items[fit.position_of(item)])
+    subject = "Test" if item is None else _title(fit, fit.position_of(item), 22)
     axes.set(aspect="equal", **_names(dims))
     axes.set_title(f"{subject} information by direction (the longest line is {amount.max():.3g})", fontsize=10)
     return made

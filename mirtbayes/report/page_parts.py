@@ -1,8 +1,10 @@
-"""What a result's page and a fit's share."""
+"""What a result's page and a fit's are built with."""
 
 import base64
 import io
+import re
 import warnings
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -12,24 +14,56 @@ import matplotlib
 import pandas as pd
 from matplotlib.figure import Figure
 
-from mirtbayes.data.errors import listed
+from mirtbayes.data.responses import Responses
 from mirtbayes.dimensionality.wording import fraction
-from mirtbayes.families.builtin import INTERCEPT_SD, SLOPE_SD, Logistic, PartialCredit
-from mirtbayes.inference.fit import Fit
 from mirtbayes.runtime.files import replacing
+from mirtbayes.runtime.threads import quiet_blas
+
+_KEYWORD_AND_OPTION = re.compile(r"\b[a-z_]+=\S* \((--[^)]+)\)")
+_OPEN_PLURAL = re.compile(r"\b([\d,]+ |)(row|item|person|ID|pair|dimension|factor|testlet|term|covariate)\(s\)")
+_FIGURE = re.compile(r"|[-+<]? ?[\d.,]+[%+]?( \([\d.]+\))?")
 
 
 @cache
 def templates() -> jinja2.Environment:
-    return jinja2.Environment(
+    environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined
     )
+    environment.filters |= {"for_readers": for_readers, "alignments": _alignments, "thousands": "{:,}".format}
+    return environment
 
 
-def write_page(html: str, path: Path) -> Path:
+def write_page(template: str, facts: Callable[[], dict[str, Any]], path: Path) -> Path:
+    # Text stays text in the SVG, so the browser's fonts supply any glyph that this machine's lack.
+    with (
+        quiet_blas(),
+        warnings.catch_warnings(),
+        matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "report"}),
+    ):
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+        html = templates().get_template(template).render(facts())
     with replacing(path) as temporary:
         temporary.write_text(html, encoding="utf-8")
     return path
+
+
+def for_readers(message: str) -> str:
+    """A message that was written for whoever runs the program, without Python's keywords or "row(s)"."""
+    message = _KEYWORD_AND_OPTION.sub(r"the option \1", message)
+    return _OPEN_PLURAL.sub(lambda found: found[1] + found[2] + ("" if found[1] == "1 " else "s"), message)
+
+
+def _alignments(table: pd.DataFrame) -> list[str]:
+    """Each column's class. The first names the rows."""
+    kinds = [
+        "figures" if all(_FIGURE.fullmatch(str(cell)) for cell in column) else "words" for column in table.values.T
+    ]
+    return ["name", *kinds[1:]]
+
+
+def source_of(responses: Responses) -> str:
+    """The file's name, which a saved result keeps too."""
+    return Path(responses.reading.file or "").name if responses.reading else ""
 
 
 def formatted_correlations(correlations: Any, heading: str) -> pd.DataFrame:
@@ -38,26 +72,12 @@ def formatted_correlations(correlations: Any, heading: str) -> pd.DataFrame:
     return table
 
 
-def priors_in_words(fit: Fit) -> str:
-    family = fit.spec.family
-    if fit.spec.priors:
-        return f"the user's priors on {listed(fit.spec.priors)}"
-    if type(family) not in (Logistic, PartialCredit):
-        return "the family's own priors"
-    intercepts = f"{INTERCEPT_SD:g} for intercepts"
-    if type(family) is PartialCredit and not fit.responses.cells.all_binary:
-        intercepts = f"{INTERCEPT_SD:g} times the step's number for intercepts"
-    return f"normal priors (SD {SLOPE_SD:g} for slopes, {intercepts})"
-
-
-def embedded(figure: Figure) -> dict[str, Any]:
+def embedded(figure: Figure, size: tuple[float, float] | None = None) -> dict[str, Any]:
+    """A smaller `size`, in inches, leaves the labels legible on a phone."""
     buffer = io.BytesIO()
-    # Text stays text in the SVG, so the browser's fonts supply any glyph that Matplotlib's lack.
-    with (
-        warnings.catch_warnings(action="ignore", category=UserWarning),
-        matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "report"}),
-    ):
-        figure.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
+    if size:
+        figure.set_size_inches(size)
+    figure.savefig(buffer, format="svg", dpi=200, metadata={"Date": None, "Creator": None})
     return {
         "uri": "data:image/svg+xml;base64," + base64.b64encode(buffer.getvalue()).decode(),
         "width": round(100 * figure.get_figwidth()),

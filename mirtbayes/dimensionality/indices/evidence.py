@@ -25,8 +25,8 @@ _USUAL_MOST_DIMS = 5  # an index is followed further only if the verdict went fu
 _MOST_PARTIALLED = 20  # components, for MAP
 _N_SAMPLES = 40  # for parallel analysis
 # Past these sizes an index would take more than a few seconds.
-_MOST_CELLS_REFITTED = 2e6
-_MOST_CELLS_SIMULATED = 1e6
+_MOST_CELLS_REFITTED, _MOST_ITEMS_REFITTED = 2e6, 500
+_MOST_MATRIX_WORK, _MOST_PARALLEL_WORK = 1e9, 2e9  # nanoseconds
 _MOST_WLS_WORK = 2e10
 _MOST_ITEMS_FACTORED = 250
 _MOST_DETECT_WORK = 3e8
@@ -61,11 +61,26 @@ class Evidence:
     def fit(self, n_dims: int) -> Fit:
         if n_dims not in self._fits:
             _afford(self.responses.answered.sum() / self.responses.weights.mean(), _MOST_CELLS_REFITTED)
+            _afford(self.responses.n_items, _MOST_ITEMS_REFITTED)
             self._fits[n_dims] = map_fit(self._ladder, n_dims)
         return self._fits[n_dims]
 
     @cached_property
+    def _pair_work(self) -> float:
+        """Nanoseconds to get the polychorics and their eigenvalues from the cross-tables. Gaps take many passes."""
+        responses = self.responses
+        work = 350 * responses.cells.n_steps**2 + 0.15 * responses.n_items**3
+        if work < _MOST_MATRIX_WORK and not responses.seen_together.all():
+            work += 15 * responses.n_items**3
+        return work
+
+    def _afford_samples(self, n_rounds: int) -> None:
+        drawing = 20 * self.responses.n_persons * self.responses.n_items
+        _afford(n_rounds * _N_SAMPLES * (drawing + self._pair_work), _MOST_PARALLEL_WORK)
+
+    @cached_property
     def factoring(self) -> Factoring:
+        _afford(self._pair_work, _MOST_MATRIX_WORK)
         guessing = np.zeros(self.responses.n_items)
         if self.corrected:
             guessing = self.fit(max(self.result.n_dims, 1)).curves.guessing
@@ -73,11 +88,12 @@ class Evidence:
 
     @cached_property
     def plain_parallel(self) -> parallel.ParallelAnalysis:
-        _afford(self.responses.n_persons * self.responses.n_items, _MOST_CELLS_SIMULATED)
+        self._afford_samples(1)
         return parallel.plain(self.factoring, _N_SAMPLES, self.result.settings.seed)
 
+    @cached_property
     def sequential_parallel(self) -> Decision:
-        _afford(self.responses.n_persons * self.responses.n_items, _MOST_CELLS_SIMULATED)
+        self._afford_samples(self.result.n_dims + 1)
         most = self._most_tested + 1
         found = parallel.sequential(self.factoring, _N_SAMPLES, self.result.settings.seed, most)
         return Decision(found.n_dims, found.n_dims > 0 and found.table["threshold"].count() == found.n_dims)

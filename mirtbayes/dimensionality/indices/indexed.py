@@ -34,9 +34,19 @@ class IndexedAssessment(Assessment):
         return decide(self.evidence)
 
     @property
+    def verdict_evidence(self) -> Evidence:
+        """The side of `evidence` that treats guessing as the verdict does. It needs no further fit."""
+        return self.evidence[self.guessing != "none"]
+
+    @cached_property
+    def verdict_indices(self) -> pd.DataFrame:
+        """`indices` on that side alone."""
+        return decide([self.verdict_evidence])
+
+    @property
     def agreement(self) -> str:
-        """One sentence on whether `indices` side with the verdict."""
-        return wording.agreement(self.indices, self)
+        """One sentence on how many of the indices find as many dimensions as there are scores, and which don't."""
+        return wording.agreement(self.verdict_indices, self)
 
     @cached_property
     def guessing_table(self) -> pd.DataFrame:

@@ -22,7 +22,7 @@ INDICES: dict[str, tuple[str, Callable[[Evidence], Decision | None]]] = {
     "Eigenvalues": ("above 1", lambda e: e.above(1)),
     "Proportion of variance": ("above 5%", lambda e: e.above(0.05 * e.responses.n_items)),
     "Parallel analysis": ("above 95% of independent items'", lambda e: Decision(e.plain_parallel.n_dims)),
-    "Sequential parallel analysis": ("above 95% of the k-factor fit's", Evidence.sequential_parallel),
+    "Sequential parallel analysis": ("above 95% of the k-factor fit's", lambda e: e.sequential_parallel),
     "Velicer's MAP": ("smallest mean squared partial correlation", Evidence.minimum_average_partial),
     "DETECT": ("its clusters, if cross-validated DETECT is at least .2 and RATIO .36", Evidence.detected),
     "RMSR reduction": ("MINRES RMSR falls by 10%", lambda e: e.reduction("minres", "rmsr", 0.1)),

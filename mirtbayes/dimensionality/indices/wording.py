@@ -1,39 +1,42 @@
 """The table of indices in words."""
 
+import re
+
 import pandas as pd
 
 from mirtbayes.data.errors import listed
 from mirtbayes.dimensionality.assessment import Assessment
 from mirtbayes.dimensionality.indices.rules import VERDICT
-from mirtbayes.dimensionality.wording import count
+from mirtbayes.dimensionality.wording import count, series, wrap
+
+_MOST_NAMED = 4
 
 
-def agreement(indices: pd.DataFrame, result: Assessment) -> str:
-    """One sentence on whether the indices side with the verdict and, if not, the likely reason."""
+def agreement(indices: pd.DataFrame, result: Assessment, naming: bool = True) -> str:
+    """How many of the indices find as many dimensions as there are scores to report, and which don't."""
     side = "uncorrected" if result.guessing == "none" else "corrected"
     others = indices.drop(VERDICT).dropna(subset=side)
-    decided, open_ended = others[side], others[f"{side}_at_least"]
-    fewer = decided[(decided < result.n_major) & ~open_ended]
-    more = decided[(decided > result.n_dims) & (not result.capped)]
-    reasons = []
-    if (others["uncorrected"] > decided).sum() > (others["uncorrected"] < decided).sum():
-        reasons.append("uncorrected indices take guessing for a dimension")
-    if result.n_dims > result.n_major and decided.nunique() > 1:
-        reasons.append("tests count the minor dimensions while rules of size don't")
-    if len(more):
-        mistaken = "a testlet or noise" if result.fit.spec.testlets else "noise"
-        reasons.append(f"those that say more ({listed(more.index, 3)}) take {mistaken} for a dimension")
-    if len(fewer):
-        reasons.append(
-            f"those that say fewer ({listed(fewer.index, 3)}) overlook dimensions that are small or correlated"
-        )
-    if not reasons:
-        return f"The other indices agree with the verdict of {count(result.n_dims, 'dimension')}."
-    tally = f"{len(decided) - len(more) - len(fewer)} of {len(decided)}"
-    if "corrected" in indices:
-        tally += f" {side} ones"
-    verb = "disagree" if len(more) or len(fewer) else "differ among themselves"
-    return f"The indices {verb} ({tally} fit the verdict), probably because {'; and '.join(reasons)}."
+    found, is_lower_limit, n_scores = others[side], others[f"{side}_at_least"], result.n_major
+    if others.empty:
+        return "No other index could be computed for these data."
+    kinds = {
+        "more": found > n_scores,
+        "fewer": (found < n_scores) & ~is_lower_limit,
+        "only a lower limit": (found <= n_scores) & is_lower_limit,
+    }
+    dissent = {kind: found.index[which] for kind, which in kinds.items() if which.any()}
+    n_alike, dimensions = len(found) - sum(map(len, dissent.values())), count(n_scores, "dimension")
+    if not dissent:
+        return f"Every other index that could be computed ({len(found)}) finds {dimensions}."
+    tallies = [f"{n_alike or 'none'} {_find(n_alike)} {dimensions}"]
+    for kind, names in dissent.items():
+        which = f" ({listed(names, _MOST_NAMED)})" if naming else ""
+        tallies.append(f"{len(names)} {_find(len(names))} {kind}{which}")
+    return f"Of {len(found)} other indices, {series(tallies)}."
+
+
+def _find(number: int) -> str:
+    return "finds" if number <= 1 else "find"
 
 
 def heading(indices: pd.DataFrame) -> str:
@@ -43,12 +46,22 @@ def heading(indices: pd.DataFrame) -> str:
 
 
 def formatted(indices: pd.DataFrame) -> pd.DataFrame:
-    if "corrected" in indices:
-        counts = {side: _counts(indices, side) for side in ("uncorrected", "corrected")}
-    else:
-        counts = {"dimensions": _counts(indices, "uncorrected")}
-    rules = indices["note"].where(indices["note"] != "", indices["rule"])
-    return pd.DataFrame({"index": indices.index} | counts | {"rule": rules.to_numpy()})
+    """The other indices that could be computed."""
+    sides = [side for side in ("uncorrected", "corrected") if side in indices]
+    shown = indices.drop(VERDICT).dropna(subset=sides, how="all")
+    counts = {side if len(sides) > 1 else "dimensions": _counts(shown, side) for side in sides}
+    rules = shown["rule"].where(shown["note"] == "", "one is " + shown["note"])
+    return pd.DataFrame({"index": shown.index} | counts | {"rule": rules.to_numpy()})
+
+
+def left_out(indices: pd.DataFrame) -> list[str]:
+    """A sentence for each reason, with the indices that it holds for."""
+    absent = indices.drop([VERDICT, *formatted(indices)["index"]])
+    # A reason may go on to advise another method, which is a row of this table already.
+    reasons = absent["note"].map(lambda note: re.split(r"\. |\.$", note.removeprefix("left out: "))[0])
+    return [
+        f"Left out: {series(list(each.index))} ({reason})." for reason, each in reasons.groupby(reasons, sort=False)
+    ]
 
 
 def _counts(indices: pd.DataFrame, side: str) -> list[str]:
@@ -61,4 +74,4 @@ def as_text(indices: pd.DataFrame) -> str:
     for name, *counts, rule in [table.columns, *table.to_numpy()]:
         columns = "".join(f"{text:>{width}}" for text, width in zip(counts, (12, 10)))
         lines.append(f"{name:<30}{columns}  {rule}")
-    return "\n".join(lines)
+    return "\n".join([*lines, *map(wrap, left_out(indices))])

@@ -44,15 +44,28 @@ class Comparison:
         return tuple(self.items.query("differs").index.unique("item"))
 
 
-def compare_scores(result: Assessment) -> Comparison:
+def compare_scores(result: Assessment, assesses_groups: bool = True) -> Comparison:
     """With a dimension for each score that is advised, since it is those scores that groups are compared on."""
     fit = result.fits[max(result.n_major, 1)] if result.advice.follows_rotation else result.major_fit
     # The whole sample was searched for testlets already.
-    return compare_groups(fit, replace(result.settings, find_testlets=False), result.advice.scores)
+    return compare_groups(fit, replace(result.settings, find_testlets=False), result.advice.scores, assesses_groups)
 
 
-def compare_groups(fit: Fit, settings: Settings | None = None, scores: Scores | None = None) -> Comparison:
-    """`settings` are for each group's own assessment."""
+def compare_each_score(result: Assessment) -> dict[str, Comparison]:
+    """In one dimension each, on the score's own items. With many scores that is far quicker than `compare_scores`."""
+    whole, comparisons = result.fit.spec, {}
+    for name, items in result.advice.scores.items():
+        responses = whole.responses.take(items=np.isin(whole.responses.items, items))
+        spec = whole.on(responses.take(responses.observed.any(axis=1)))
+        fit = map_fit(Ladder(spec), spec.check_dims(1))
+        comparisons[name] = compare_groups(fit, scores={name: items}, assesses_groups=False)
+    return comparisons
+
+
+def compare_groups(
+    fit: Fit, settings: Settings | None = None, scores: Scores | None = None, assesses_groups: bool = True
+) -> Comparison:
+    """`settings` are for each group's own assessment, which is most of the cost."""
     scalar, notes = _scalar_model(fit)
     whole, groups = scalar.spec, split(scalar.spec, scalar.n_dims)
     on_one_scale = [group.weighted_as_in_the_whole() for group in groups]
@@ -71,13 +84,15 @@ def compare_groups(fit: Fit, settings: Settings | None = None, scores: Scores | 
     notes += [f"The {name} model did not converge." for name in table.index[~table["converged"]]]
     if not found.model.converged:
         notes.append("The model from which the items' differences come did not converge.")
+    if not assesses_groups:
+        notes.append("Each group's own number of dimensions is left out, to save time.")
     # Testing k fits k + 1, which shows whether a group departs from the model. Climbing further would be slow.
     most = max(scalar.n_dims, _TESTED_AT_LEAST)
     settings = replace(settings or Settings(), max_dims=most, method="map", check=False)
     return Comparison(
         fit=scalar,
         table=table,
-        groups=structure.own_dimensions(groups, settings),
+        groups=structure.own_dimensions(groups, settings if assesses_groups else None),
         congruence=structure.congruence(groups, own_fits, scalar),
         scores=by_score,
         items=items.sort_values("unsigned", ascending=False),

@@ -18,13 +18,16 @@ from mirtbayes.inference.fit import Fit
 FEWEST_PERSONS = 100  # for a group's own dimensions and loadings
 
 
-def own_dimensions(groups: list[Group], settings: Settings) -> pd.DataFrame:
+def own_dimensions(groups: list[Group], settings: Settings | None) -> pd.DataFrame:
+    """Without `settings`, the groups are only counted."""
     rows = [{"n_persons": group.responses.n_persons} | _assessed(group, settings) for group in groups]
     columns = {"n_persons": int, "n_dims": "Int64", "n_major": "Int64", "capped": bool, "note": str}
     return pd.DataFrame(rows, pd.Index([group.name for group in groups], name="group"), list(columns)).astype(columns)
 
 
-def _assessed(group: Group, settings: Settings) -> dict[str, object]:
+def _assessed(group: Group, settings: Settings | None) -> dict[str, object]:
+    if settings is None:
+        return {"capped": False, "note": ""}
     if group.responses.size < FEWEST_PERSONS:
         return {"capped": False, "note": "too few persons to assess"}
     family = PartialCredit() if group.spec.family.form == "partial_credit" else Logistic()

@@ -59,7 +59,7 @@ def _groups(found: Comparison, names: list[str]) -> str:
 
 
 def _score(found: Comparison, name: str) -> str:
-    return "the total score" if len(found.score_items) == 1 else f"score {name}"
+    return "the total score" if list(found.score_items) == ["total"] else f"score {name}"
 
 
 def _too_small(found: Comparison) -> list[str]:
@@ -162,12 +162,12 @@ def _structure(found: Comparison) -> str:
     lowest = found.congruence.min(axis=None)
     if lowest >= _ALIKE:
         parts.append(
-            f"Their loadings are alike, with a congruence of at least {fraction(np.floor(100 * lowest) / 100)}."
+            f"The groups' loadings are alike, with a congruence of at least {fraction(np.floor(100 * lowest) / 100)}."
         )
     elif lowest >= _SIMILAR:
-        parts.append(f"Their loadings are only similar, with a congruence down to {fraction(lowest)}.")
+        parts.append(f"The groups' loadings are only similar, with a congruence down to {fraction(lowest)}.")
     elif not np.isnan(lowest):
-        parts.append(f"Their loadings differ, with a congruence down to {fraction(lowest)}.")
+        parts.append(f"The groups' loadings differ, with a congruence down to {fraction(lowest)}.")
     return " ".join(parts)
 
 
