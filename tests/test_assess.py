@@ -76,7 +76,8 @@ def test_unmodelled_guessing_passes_for_a_dimension_and_shows_in_yehs_table():
     assert result.n_dims == 1
     assert result.guessing_table.query("hard")["low_scorers"].mean() == pytest.approx(0.33, abs=0.04)
     assert result.indices.loc["RMSR reduction", ["uncorrected", "corrected"]].tolist() == [2, 1]
-    assert "take guessing for a dimension" in result.agreement
+    assert "RMSR reduction" not in result.agreement  # which goes by the corrected side
+    assert result.verdict_indices["corrected"].equals(result.indices["corrected"])
 
 
 def test_a_skewed_population_is_not_a_dimension():

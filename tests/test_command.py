@@ -18,7 +18,11 @@ def test_the_example_needs_no_file(capsys):
     assert main(["assess", "--example", "lsat7"]) == 0
     output = capsys.readouterr().out
     assert output.startswith("The test has one dimension.")
-    assert "Parallel analysis" in output
+    lines = output.splitlines()
+    assert len(lines) <= 24 and sum("other ind" in line for line in lines) == 1 and "--report" in lines[-1]
+    assert "Parallel analysis" not in output
+    assert main(["assess", "--example", "lsat7", "--indices"]) == 0
+    assert "Parallel analysis" in capsys.readouterr().out
 
 
 def test_from_raw_options_to_every_output(tmp_path, capsys, monkeypatch):

@@ -295,7 +295,7 @@ def test_a_mixed_test_has_guessing_for_its_right_or_wrong_items(mixed, tmp_path)
     parameters = pd.read_csv(result.write_parameters(tmp_path / "a.csv"))
     np.testing.assert_allclose(parameters["guessing"], result.fit.guessing, atol=1e-5)
     page = result.report(tmp_path / "a.html").read_text(encoding="utf-8")
-    assert "<h2>Guessing</h2>" in page and "polychoric" in page
+    assert "<h3>Guessing</h3>" in page and "polychoric" in page
 
 
 def test_indices_for_two_categories_are_left_out_by_name(questionnaire):

@@ -30,9 +30,9 @@ def test_the_report_in_a_browser(result, tmp_path):
             page.on(event, lambda message: complaints.append(message))
         page.goto(path.as_uri())
         assert page.inner_text("h1") == "The test has two dimensions."
-        assert HOSTILE["item1"] in page.inner_text("dl")
+        assert HOSTILE["item1"] in page.inner_text("#scores")
         assert page.locator("script").count() == 0
-        assert page.evaluate("[...document.images].filter(image => image.naturalWidth > 0).length") == 6
+        assert page.evaluate("[...document.images].filter(image => image.naturalWidth > 0).length") == 8
         for width in 360, 1400:
             page.set_viewport_size({"width": width, "height": 800})
             assert page.evaluate("document.documentElement.scrollWidth") <= width

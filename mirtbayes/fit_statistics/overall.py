@@ -10,6 +10,7 @@ from scipy import linalg, special
 from mirtbayes.classical.factoring import rmsea
 from mirtbayes.data.errors import DataError
 from mirtbayes.data.item_correlations import category_correlations
+from mirtbayes.data.limits import MAX_PAIRED_ITEMS
 from mirtbayes.fit_statistics.margins import COVARIANCE_NODES, DERIVATIVE_NODES, Margins, StratumMargins
 from mirtbayes.fit_statistics.nodes import Nodes, nodes_for
 from mirtbayes.fit_statistics.nudges import Nudges, nudges_of
@@ -87,6 +88,8 @@ class Sample(NamedTuple):
 def goodness(fit: Estimate) -> Goodness:
     """It raises nothing: what can't be computed is told in `left_out`."""
     found = Goodness("M2" if fit.responses.cells.all_binary else "C2")
+    if fit.responses.cells.n_cells > 2 * MAX_PAIRED_ITEMS:
+        return replace(found, left_out=f"{fit.responses.n_items:,} items have too many pairs")
     with quiet_blas():
         if (obstacle := obstacle_to_tests(fit)) == SELECTED_ANSWERERS:
             return replace(found, left_out=obstacle)

@@ -24,7 +24,7 @@ FLAGS = {
     "reverse": "it runs against the rest of its score, beyond chance",
     "negative": "its loading has the opposite sign from most of its fellows'",
     "large misfit": f"S-X² is beyond chance, and RMSD is at least {fraction(LARGE)}",
-    "too steep": "its answers nearly follow from other answers",
+    "dependent": "its answers nearly follow from other answers",
     "differs by group": "it works differently in some group, at the same ability",
     "misfit": f"S-X² is beyond chance, and RMSD is at least {fraction(MODERATE)}",
     "weak": f"its loading is under {fraction(_SALIENT)}, or its item-rest correlation under {fraction(_UNRELATED)}",

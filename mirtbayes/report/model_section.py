@@ -15,6 +15,7 @@ from mirtbayes.report.exports import parameter_table
 from mirtbayes.report.item_table import ItemTable
 from mirtbayes.report.page_parts import embedded
 
+_FEWEST_TO_JUDGE = 200  # persons, for the usual standards of fit
 _CLOSE_FIT, _GOOD_INCREMENT = 0.05, 0.95
 _PARAMETERS = ["slopes", "testlet_slopes", "intercepts"]
 
@@ -30,7 +31,7 @@ def model_facts(items: ItemTable) -> dict[str, Any]:
     elif solution:
         figures["item_map"] = page_plots.item_map(items)
     found = goodness(fit)
-    standards = _standards(found)
+    standards, is_small = _standards(found), fit.responses.size < _FEWEST_TO_JUDGE
     return {
         "fit": fit,
         "solution": solution,
@@ -38,8 +39,11 @@ def model_facts(items: ItemTable) -> dict[str, Any]:
         "table": items,
         "images": {name: embedded(figure) for name, figure in figures.items()},
         "goodness": found,
-        "standards": standards,
-        "fit_in_brief": _fit_in_brief(standards),
+        "is_small": is_small,
+        "standards": standards[["index", "value"]] if is_small else standards,
+        "fit_in_brief": "There are too few persons to judge it by the usual standards."
+        if is_small
+        else _fit_in_brief(standards),
         "test_of_fit": _test_of_fit(found),
         "parameters": _parameters(fit, solution, items.item_fit).iloc[items.shown],
     }
@@ -77,8 +81,8 @@ def _standards(found: Goodness) -> pd.DataFrame:
 
 def _fit_in_brief(standards: pd.DataFrame) -> str:
     sides = [
-        f"{verb} the usual standard for {series([f'{name} ({value})' for name, value in rows.values[:, :2]])}"
-        for answer, verb in (("yes", "meets"), ("no", "misses"))
+        f"{verb} for {series([f'{name} ({value})' for name, value in rows.values[:, :2]])}"
+        for answer, verb in (("yes", "meets the usual standard"), ("no", "falls short"))
         if len(rows := standards[standards["met"] == answer])
     ]
     return f"The model {', but '.join(sides)}." if sides else "The model's overall fit was not tested."

@@ -83,7 +83,7 @@ def _item_table(result: IndexedAssessment, groups: dict[str, Any] | None) -> Ite
     fit = result.major_fit
     flags = {
         "reverse": result.advice.reversed_items,
-        "too steep": explanation.runaway_items(result),
+        "dependent": explanation.runaway_items(result),
         "differs by group": groups["differing_items"] if groups else (),
     }
     return ItemTable(fit, fit.solution() if has_solution(fit) else None, item_fit(fit), result.advice.scores, flags)
@@ -114,7 +114,7 @@ def _correlations(result: IndexedAssessment, model: dict[str, Any] | None) -> di
 
 def _images(result: IndexedAssessment) -> dict[str, Any]:
     images = {}
-    if result.tests:
+    if len(result.tests) > 1:
         images["rlr"] = embedded(plots.rlr(result), (max(5, 0.9 * len(result.tests)), 3.2))
     if result.n_dims in result.checks:
         images["check"] = embedded(plots.predictive_check(result.checks[result.n_dims], n_columns=2))

@@ -50,6 +50,7 @@ def write_page(template: str, facts: Callable[[], dict[str, Any]], path: Path) -
 def for_readers(message: str) -> str:
     """A message that was written for whoever runs the program, without Python's keywords or "row(s)"."""
     message = _KEYWORD_AND_OPTION.sub(r"the option \1", message)
+    message = message.replace("with --", "with the option --")
     return _OPEN_PLURAL.sub(lambda found: found[1] + found[2] + ("" if found[1] == "1 " else "s"), message)
 
 

@@ -93,7 +93,12 @@ def headline(found: Comparison) -> str:
     if size >= NEGLIGIBLE:
         return f"Scores can be compared {across}, but not on small gaps: at the same ability, {differs}."
     most = shift.in_words(shift.points)
-    return f"Scores can be compared {across}: the items' differences move no score by more than {most}."
+    moved = (
+        "no score by more"
+        if len(found.score_items) > 1 or shift.score == "total"
+        else f"score {shift.score} by no more"
+    )
+    return f"Scores can be compared {across}: the items' differences move {moved} than {most}."
 
 
 def _other_structure(found: Comparison, across: str) -> str:
