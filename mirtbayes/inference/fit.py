@@ -18,6 +18,7 @@ from mirtbayes.inference.posterior.views import View
 from mirtbayes.runtime.threads import quiet_blas
 
 _VIEW_DRAWS = 1000
+_FEWEST_FOR_LOO = 25  # draws, of which a fifth make the tail that is smoothed
 
 
 class Fit(Estimate):
@@ -166,7 +167,8 @@ class Fit(Estimate):
     def __repr__(self) -> str:
         responses, problems = self.responses, list(self.problems)
         # Any other method's LOO may have to sample, which printing must not wait for.
-        if self.method == "nuts" and "log_likelihood" in self.groups and (loo := self.loo()).warning:
+        has_loo = self.method == "nuts" and "log_likelihood" in self.groups
+        if has_loo and self._n_draws >= _FEWEST_FOR_LOO and (loo := self.loo()).warning:
             n_bad = int((loo.pareto_k > loo.good_k).sum())
             problems.append(f"Pareto k is above {loo.good_k:.2f} for {n_bad} person(s), so LOO is unreliable.")
         figures = self.figures_of_fit
@@ -187,9 +189,12 @@ class Fit(Estimate):
         """By seed."""
         return {}
 
+    @property
+    def _n_draws(self) -> int:
+        return self._posterior.sizes["chain"] * self._posterior.sizes["draw"]
+
     def _view(self, seed: int) -> View:
-        sizes = self._posterior.sizes
-        thinned = self._posterior.thin(draw=max(sizes["chain"] * sizes["draw"] // _VIEW_DRAWS, 1))
+        thinned = self._posterior.thin(draw=max(self._n_draws // _VIEW_DRAWS, 1))
         curves, rng = self._curves_at_each(thinned), np.random.default_rng(seed)
         return View(self._persons, thinned, curves, self.rule(self.level), rng)
 
