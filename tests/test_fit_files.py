@@ -66,7 +66,7 @@ def test_a_result_stands_for_its_fit(result):
     )
 
 
-@pytest.mark.parametrize("name", sorted(set(mb.plot.__all__) - {"study"}))
+@pytest.mark.parametrize("name", sorted(set(mb.plot.__all__) - {"study", "item_differences"}))
 def test_plots_take_a_result_and_refuse_a_table(name, result):
     plot = getattr(mb.plot, name)
     if name not in ("rlr", "scree", "guessing"):

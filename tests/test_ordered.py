@@ -316,7 +316,7 @@ def test_ratings_get_no_talk_of_guessing(questionnaire, tmp_path):
     assert "Graded multidimensional" in text and "polychoric" in text
     parameters = pd.read_csv(questionnaire.write_parameters(tmp_path / "a.csv"))
     assert "guessing" not in parameters
-    np.testing.assert_allclose(parameters.filter(like="intercepts_"), questionnaire.fit.intercepts, atol=1e-5)
+    np.testing.assert_allclose(parameters.filter(regex=r"^intercepts_\d+$"), questionnaire.fit.intercepts, atol=1e-5)
     with pytest.raises(mb.DataError, match="this test has none"):
         mb.plot.guessing(questionnaire)
 
