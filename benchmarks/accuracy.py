@@ -11,7 +11,7 @@ from unittest import mock
 
 import numpy as np
 import pandas as pd
-from inputs import SIMULATED, flat_priors, simulate
+from inputs import SIMULATED, simulate
 
 import mirtbayes as mb
 from mirtbayes.classical.rotation import procrustes
@@ -92,6 +92,13 @@ def ordered_exactness() -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["family", "items", "k", "slope", "converged", "own_estimate", "error"])
 
 
+def _flat_priors(guessing: float | str) -> dict[str, object]:
+    import pymc as pm
+
+    flat = dict.fromkeys(("slopes", "intercepts"), pm.Flat.dist())
+    return flat | ({"guessing": pm.Beta.dist(1, 1)} if guessing == "estimate" else {})
+
+
 def priors(n_samples: int = 20, n_new: int = 100_000) -> pd.DataFrame:
     """What the priors add to maximum likelihood's log-likelihood on new persons, for a sample of the same size."""
     cases = [("guessing", k, guessing) for guessing in (0.25, "estimate") for k in (1, 2)]
@@ -100,7 +107,7 @@ def priors(n_samples: int = 20, n_new: int = 100_000) -> pd.DataFrame:
         size, *design = SIMULATED[name]
         everyone = simulate(n_samples * size + n_new, *design)
         new = specify(mb.read_responses(everyone.iloc[-n_new:])).patterns
-        gains, flat = [], flat_priors(guessing)
+        gains, flat = [], _flat_priors(guessing)
         for first in range(0, n_samples * size, size):
             both = (
                 mb.fit(everyone.iloc[first : first + size], n_dims, guessing, priors=given).curves

@@ -1,63 +1,36 @@
 """One timing of a Python peer."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from timing import best_time, orders, report
+from timing import TESTLET_SIZE, best_time, orders, read_input, report
 
 task, path, n_dims, guessing = orders()
-
-
-def python_mirt() -> None:
+table, persons = read_input(path)
+answers = table.fillna(-1).to_numpy(np.int8 if task == "assess" else int)
+if task not in ("assess", "nuts", "graded_nuts"):
     import mirt
 
-    answers = pd.read_csv(path).fillna(-1).to_numpy(int)
-    n_items = answers.shape[1]
-    fit = partial(mirt.fit_mirt, answers, "3PL" if guessing else "2PL", n_dims, compute_standard_errors=False)
-    if guessing and guessing != "estimate":
-        fit = partial(
-            fit, start_values={"guessing": np.full(n_items, guessing)}, fixed={"guessing": np.full(n_items, True)}
-        )
-    if task == "fit":
-        seconds, found = best_time(fit)
-        parameters = found.model.parameters
-        slopes = parameters["discrimination"].reshape(-1, n_dims)
-        report(
-            seconds=seconds,
-            loglik=found.log_likelihood,
-            slopes=slopes,
-            intercepts=-slopes.sum(axis=1) * parameters["difficulty"],
-            guessing=parameters.get("guessing", np.zeros(n_items)),
-        )
-        return
-    if task == "scores":
-        work = partial(mirt.fscores, fit(), answers)
-    elif task == "new_scores":
-        calibrated = mirt.fit_mirt(answers[:2000], "2PL", n_dims, max_iter=20, compute_standard_errors=False)
-        work = partial(mirt.fscores, calibrated, answers)
-    elif task == "m2":
-        work = partial(mirt.compute_m2, fit(), answers)
-    elif task == "s_x2":
-        work = partial(mirt.itemfit, fit(), answers, ["S_X2"])
-    elif task == "laplace":
-        work = lambda: mirt.draw_parameters(fit(compute_standard_errors=True), 1000)  # noqa: E731
-    elif task == "rasch":
-        work = partial(mirt.fit_mirt, answers, "1PL", compute_standard_errors=False)
-    elif task == "confirmatory":
-        factors = [f"F{k} = {', '.join(map(str, range(k, n_items + 1, n_dims)))}" for k in range(1, n_dims + 1)]
-        work = partial(fit, spec="\n".join([*factors, "COV = F1*F2"]))
-    else:
-        work = _from_our_estimates(answers)
-    report(seconds=best_time(work)[0])
+
+def _items_of(model: Any) -> dict[str, np.ndarray]:
+    parameters = model.parameters
+    slopes = parameters["discrimination"].reshape(-1, n_dims)
+    intercepts = -slopes.sum(axis=1) * parameters["difficulty"]
+    return {"slopes": slopes, "intercepts": intercepts, "guessing": parameters.get("guessing", 0)}
 
 
-def python_mirt_ordered() -> None:
-    import mirt
+def _fit(**options: Any) -> Any:
+    usual = {"model": "3PL" if guessing == "estimate" else "2PL", "compute_standard_errors": False}
+    return mirt.fit_mirt(answers, n_factors=n_dims, **usual | options)
 
-    answers = pd.read_csv(path).fillna(-1).to_numpy(int)
+
+def binary() -> None:
+    seconds, found = best_time(_fit)
+    report(seconds=seconds, loglik=found.log_likelihood, **_items_of(found.model))
+
+
+def ordered() -> None:
     model, n_categories = {"graded": "GRM", "partial_credit": "GPCM"}[task], (answers.max(axis=0) + 1).tolist()
     seconds, found = best_time(
         partial(mirt.fit_mirt, answers, model, n_dims, n_categories, compute_standard_errors=False)
@@ -73,11 +46,8 @@ def python_mirt_ordered() -> None:
     report(seconds=seconds, loglik=found.log_likelihood, slopes=slopes, intercepts=logits[0])
 
 
-def python_mirt_bifactor() -> None:
-    import mirt
-
-    answers = pd.read_csv(path).to_numpy(int)
-    testlet_of_item = np.arange(answers.shape[1]) // 6
+def bifactor() -> None:
+    testlet_of_item = np.arange(answers.shape[1]) // TESTLET_SIZE
     seconds, found = best_time(partial(mirt.bfactor, answers, testlet_of_item, compute_standard_errors=False))
     parameters = found.model.parameters
     report(
@@ -89,27 +59,48 @@ def python_mirt_bifactor() -> None:
     )
 
 
-def _from_our_estimates(answers: np.ndarray) -> Callable[[], object]:
-    """Rotation and simulation, of the same items as ours, since its own fit would take minutes."""
-    import mirt
-    from mirt.utils.rotation import rotate_loadings
+def groups() -> None:
+    """By its estimator, since ``fit_multigroup`` has only one dimension."""
+    group = persons["group"].to_numpy()
 
+    def work() -> Any:
+        model = mirt.MultigroupModel(mirt.TwoParameterLogistic(answers.shape[1], n_dims), 2)
+        return mirt.MultigroupEMEstimator().fit(model, [answers[group == 0], answers[group == 1]], "scalar")
+
+    seconds, found = best_time(work)
+    report(
+        seconds=seconds,
+        loglik=found.log_likelihood,
+        person_means=np.array([each.mean for each in found.latent_distributions])[group],
+        covariances=[each.cov for each in found.latent_distributions],
+        **_items_of(found.model.get_group_model(0)),
+    )
+
+
+def other_work() -> None:
+    if task == "regression":  # in two stages, on EAP scores: it has no joint fit
+        work = partial(mirt.MixedEffectsIRT("2PL", persons.filter(like="x").to_numpy(float)).fit, answers)
+    elif task == "new_scores":
+        calibrated = mirt.fit_mirt(answers[:2000], "2PL", n_dims, max_iter=5, compute_standard_errors=False)
+        work = partial(mirt.fscores, calibrated, answers)
+    elif task == "m2":
+        work = partial(mirt.compute_m2, _fit(), answers)
+    elif task == "s_x2":
+        work = partial(mirt.itemfit, _fit(), answers, ["S_X2"])
+    else:
+        work = {
+            "laplace": lambda: mirt.draw_parameters(_fit(compute_standard_errors=True), 1000),
+            "rasch": partial(_fit, model="1PL"),
+        }[task]
+    report(seconds=best_time(work)[0])
+
+
+def earlier_release() -> None:
     import mirtbayes as mb
 
-    items = mb.fit(answers, n_dims).rotate("none")
-    if task != "simulate":
-        return partial(rotate_loadings, items.loadings.to_numpy(), task)
-    slopes = items.slopes.to_numpy()
-    difficulty = -items.intercepts.to_numpy() / slopes.sum(axis=1)
-    return partial(
-        mirt.simdata,
-        "2PL",
-        *answers.shape,
-        n_factors=n_dims,
-        discrimination=slopes.squeeze(),
-        difficulty=difficulty,
-        seed=0,
-    )
+    assert mb.__version__ == "0.1.0" and not hasattr(mb, "polychoric"), "--release must be a tree of 0.1.0"
+    mb.assess(table.iloc[:500], check=False)
+    report(seconds=best_time(partial(mb.assess, table))[0])
 
 
 def _graded_answers(answers: np.ndarray, sums: Any) -> None:
@@ -133,7 +124,6 @@ def explicit_abilities() -> None:
     import nutpie
     import pymc as pm
 
-    answers = pd.read_csv(path).to_numpy()
     with pm.Model() as model:
         slopes = pm.Normal("slopes", 0, 3, shape=(answers.shape[1], n_dims))
         theta = pm.Normal("theta", shape=(len(answers), n_dims))
@@ -155,10 +145,12 @@ def explicit_abilities() -> None:
 
 
 {
-    "graded": python_mirt_ordered,
-    "partial_credit": python_mirt_ordered,
-    "bifactor": python_mirt_bifactor,
+    "fit": binary,
+    "graded": ordered,
+    "partial_credit": ordered,
+    "bifactor": bifactor,
+    "groups": groups,
+    "assess": earlier_release,
     "nuts": explicit_abilities,
     "graded_nuts": explicit_abilities,
-    "read": lambda: report(seconds=best_time(lambda: pd.read_csv(path))[0]),
-}.get(task, python_mirt)()
+}.get(task, other_work)()

@@ -110,3 +110,55 @@ def simple_structure(answers, slopes, intercepts, guessing, correlation, model=l
         logs = _loglik(answers[:, own], probability(nodes[:, None]))
         total += np.log(np.exp(logs) @ given_common)
     return special.logsumexp(total, axis=1, b=common)
+
+
+def _information_axes(probability, n_dims, nudge=1e-4):
+    """The eigenvalues and axes of the test's information at the origin."""
+    logs = _log_probabilities(probability(nudge * np.vstack([np.zeros(n_dims), np.eye(n_dims)])))
+    scores = ((logs[1:] - logs[0]) / nudge).reshape(n_dims, -1)
+    return np.linalg.eigh(scores * np.exp(logs[0]).ravel() @ scores.T)
+
+
+def _lattice_in_ball(steps, radius):
+    nodes = np.zeros((1, 0))
+    for step in steps:
+        line = step * np.arange(-(radius // step), radius // step + 1)
+        old, new = np.nonzero((nodes**2).sum(axis=1)[:, None] + line**2 <= radius**2)
+        nodes = np.column_stack([nodes[old], line[new]])
+    return nodes
+
+
+def by_spaced_trapezoids(answers, probability, n_dims, means=None, spacing=1.1, reach=6.5):
+    """Trapezoids in a ball, `spacing` posterior SDs apart along each principal axis, which five dimensions can afford.
+
+    Abilities have unit covariance about `means` [person, dim].
+    """
+    answers = np.asarray(answers, float)
+    means = np.zeros((len(answers), n_dims)) if means is None else means
+    information, axes = _information_axes(probability, n_dims)
+    steps = spacing / np.sqrt(1 + information)
+    theta = _lattice_in_ball(steps, reach + np.linalg.norm(means, axis=1).max()) @ axes.T
+    flags = answers[:, :, None] == np.arange(_log_probabilities(probability(theta[:1])).shape[2])
+    # The answers and the prior are both linear in what is known of a person, so one product gives the joint.
+    persons = np.column_stack([flags.reshape(len(answers), -1), means, np.ones(len(answers))])
+    total = np.full(len(answers), -np.inf)
+    for part in np.array_split(theta, 1 + len(theta) // 250):
+        logs = _log_probabilities(probability(part)).reshape(len(part), -1)
+        joint = persons @ np.column_stack([logs, part, stats.norm.logpdf(part).sum(axis=1)]).T
+        top = joint.max(axis=1)
+        joint -= top[:, None]
+        total = np.logaddexp(total, top + np.log(np.exp(joint, out=joint).sum(axis=1)))
+    return total + np.log(steps).sum() - (means**2).sum(axis=1) / 2
+
+
+def bifactor(answers, slopes, testlet_slopes, intercepts, testlet_of_item):
+    """One broad ability, given which the testlets are independent. Every item is in one."""
+    answers, nodes = np.asarray(answers, float), np.linspace(-7, 7, 71)
+    weights, theta = stats.norm.pdf(nodes) * 0.2, np.array(list(product(nodes, repeat=2)))
+    both, total = np.column_stack([slopes, testlet_slopes]), 0
+    for testlet in np.unique(testlet_of_item):
+        own = testlet_of_item == testlet
+        patterns, of_person = np.unique(answers[:, own], axis=0, return_inverse=True)
+        logs = _loglik(patterns, logistic(both[own], np.asarray(intercepts)[own])(theta))
+        total += special.logsumexp(logs.reshape(len(patterns), len(nodes), -1), axis=2, b=weights)[of_person]
+    return special.logsumexp(total, axis=1, b=weights)
