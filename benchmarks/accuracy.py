@@ -1,12 +1,15 @@
 """Accuracy, measured. Name any of these tables as arguments:
 
-exactness, ordered_exactness, priors, intervals, laplace_intervals, checks, explicit, exported
+exactness, ordered_exactness, priors, intervals, laplace_intervals, checks, explicit, exported,
+group_intervals, group_intervals_nuts, plausible_values
 """
 
 import subprocess
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 from unittest import mock
 
 import numpy as np
@@ -23,6 +26,8 @@ from mirtbayes.inference.model.specification import specify
 from mirtbayes.likelihood import tuning
 from mirtbayes.likelihood.rules import choose_rule
 from mirtbayes.likelihood.tuning import allowed_error
+from mirtbayes.studies.cell import Cell
+from mirtbayes.studies.samples import draw_sample
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import reference  # noqa: E402
@@ -143,6 +148,67 @@ def laplace_intervals() -> pd.DataFrame:
     return intervals(1200, ("laplace",))
 
 
+_GROUPS = Cell(link="logit", slope=1.4, slope_sd=0.25, group_gap=0.5, covariates=2)
+_COEFFICIENT = 0.5 / np.sqrt(_GROUPS.covariates)  # as draw_sample makes each
+_GROUP_DESIGNS = {
+    "200 x 10, 2 groups": replace(_GROUPS, n_persons=200, n_items=10, groups=2),
+    "300 x 12, 4 groups": replace(_GROUPS, n_persons=300, n_items=12, groups=4),
+    "1000 x 20, 3 groups": replace(_GROUPS, n_persons=1000, n_items=20, groups=3),
+    "300 x 8 ratings, 3 groups": replace(_GROUPS, n_persons=300, n_items=8, groups=3, categories=4),
+    "800 x 30, a vertical scale of 4": replace(
+        _GROUPS, n_persons=800, n_items=30, groups=4, group_gap=0.8, group_items="vertical"
+    ),
+}
+
+
+def _group_coverage(designs: list[str], n_samples: int, **method: Any) -> pd.DataFrame:
+    """Coverage of 90% intervals, in one dimension. A sample's intervals go together, so the SE is over samples."""
+    rows = []
+    for number, design in enumerate(designs):
+        cell = _GROUP_DESIGNS[design]
+        truths = {"group_means": cell.group_gap * np.arange(1, cell.groups), "coefficients": _COEFFICIENT}
+        for seed in range(n_samples):
+            responses = draw_sample(cell, np.random.default_rng([15, number, seed])).responses
+            posterior = mb.fit(responses, 1, seed=seed, **method).idata["posterior"]
+            for name, truth in truths.items():
+                low, high = np.quantile(posterior[name].to_numpy()[..., 0], [0.05, 0.95], axis=(0, 1))
+                facts = name, len(low), ((low < truth) & (truth < high)).mean(), (truth > high).mean()
+                rows += [(design, *facts), ("all", *facts)]
+    table = pd.DataFrame(rows, columns=["design", "parameter", "intervals", "coverage", "too_low"])
+    return table.groupby(["parameter", "design"]).agg(
+        intervals=("intervals", "sum"),
+        coverage=("coverage", "mean"),
+        se=("coverage", "sem"),
+        too_low=("too_low", "mean"),
+    )
+
+
+def group_intervals() -> pd.DataFrame:
+    return _group_coverage(list(_GROUP_DESIGNS), 100, method="laplace")
+
+
+def group_intervals_nuts() -> pd.DataFrame:
+    return _group_coverage(["300 x 12, 4 groups"], 16, method="nuts", chains=1, draws=300, tune=100)
+
+
+def plausible_values(n_samples: int = 60) -> pd.DataFrame:
+    """A gap of .5 SD between two groups of 500 on 10 items, and the SD within them, by each kind of score."""
+    cell, rows = replace(_GROUPS, n_persons=1000, n_items=10, groups=2, covariates=0), []
+    for seed in range(n_samples):
+        responses = draw_sample(cell, np.random.default_rng([16, seed])).responses
+        fit, is_second = mb.fit(responses, 1), responses.background.group == 1
+        for kind, scores in {
+            "plausible values": fit.plausible_values(seed=seed),
+            "EAP, with groups": fit.scores()["score"],
+            "EAP, without": mb.fit(responses.values, 1).scores()["score"],
+        }.items():
+            draws = scores.to_numpy().reshape(-1, cell.n_persons)
+            first, second = draws[:, ~is_second], draws[:, is_second]
+            gap, sd = second.mean() - first.mean(), np.sqrt((first.var() + second.var()) / 2)
+            rows.append((kind, gap, sd, gap / sd))
+    return pd.DataFrame(rows, columns=["kind", "gap", "sd", "gap_in_sds"]).groupby("kind").agg(["mean", "sem"])
+
+
 def checks(n_samples: int = 20) -> pd.DataFrame:
     """On 1500 x 20 in two dimensions correlated .5: how often SGDDM rejects, and LOO prefers, each model."""
     rows = []
@@ -205,6 +271,6 @@ def exported(n_persons: int = 600) -> pd.DataFrame:
 
 if __name__ == "__main__":
     tasks = exactness, ordered_exactness, priors, intervals, laplace_intervals, checks, explicit, exported
-    studies = {task.__name__: task for task in tasks}
+    studies = {task.__name__: task for task in (*tasks, group_intervals, group_intervals_nuts, plausible_values)}
     for name in sys.argv[1:]:
         print(studies[name]().round(3).to_string(), flush=True)
