@@ -126,14 +126,16 @@ def _scored(source: Path, path: Path, most_persons: int | None) -> pd.DataFrame:
     if "key" in options:
         shutil.copyfile(source.with_name(options["key"].name), options["key"])
     if "weights" in options:
-        original = original.assign(weight=np.random.default_rng(2027).lognormal(0, _LOG_WEIGHT_SD, len(original)))
+        original = original.copy().assign(
+            weight=np.random.default_rng(2027).lognormal(0, _LOG_WEIGHT_SD, len(original))
+        )
     original.to_csv(original_of(path), index=False)
     responses = mb.read_responses(original, **options)
     table = responses.to_frame()
     table = table.loc[:, table.nunique() > 1].astype("Int8").reset_index(drop=True)
     table -= table.min()
     if "weights" in options:
-        table = table.assign(weight=responses.weights)
+        table = table.copy().assign(weight=responses.weights)
     if source.stem == "fims":
         table = table.assign(group=original["country"] - 1, x1=original["country"] - 1, x2=original["SEX"] - 1)
     return table
