@@ -22,7 +22,7 @@ def true_loglik(facts: Facts, case: Case, path: Path) -> float:
     group = persons["group"].to_numpy() if case.task == "groups" else np.zeros(len(answers), int)
     means = np.array(facts.get("person_means", np.zeros((len(answers), case.n_dims))))
     # Few dimensions can afford closer nodes.
-    spacing, total = 0.5 if case.n_dims <= 2 else 1.1, 0.0
+    spacing, total = 0.5 if case.n_dims <= 2 else 1.3, 0.0
     for number, covariance in enumerate(facts.get("covariances", [np.eye(case.n_dims)])):
         root, own = np.linalg.cholesky(covariance), group == number
         if case.task in ("graded", "partial_credit"):

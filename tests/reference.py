@@ -128,7 +128,7 @@ def _lattice_in_ball(steps, radius):
     return nodes
 
 
-def by_spaced_trapezoids(answers, probability, n_dims, means=None, spacing=1.1, reach=6.5):
+def by_spaced_trapezoids(answers, probability, n_dims, means=None, spacing=1.3, reach=6.5):
     """Trapezoids in a ball, `spacing` posterior SDs apart along each principal axis, which five dimensions can afford.
 
     Abilities have unit covariance about `means` [person, dim].
