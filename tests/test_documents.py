@@ -54,7 +54,7 @@ def test_python_in_the_manual(page, tmp_path, monkeypatch, capsys):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_commands_and_links_in_the_manual(page):
     for command in re.findall(
-        r"^(?:mirtbayes|\./run) ((?:assess|invariance|study|calibrate).*)", "".join(blocks(page, "sh")), re.M
+        r"^(?:mirtbayes|\./run) ((?:assess|score|invariance|study|calibrate).*)", "".join(blocks(page, "sh")), re.M
     ):
         assert parser().parse_args(shlex.split(command, comments=True)).command
     for link in re.findall(r"\]\(([^)#]+)", page.read_text(encoding="utf-8")):

@@ -5,7 +5,8 @@ in the ranges that it names. The wide one corrects the first's location and spre
 """
 
 import json
-from collections.abc import Mapping
+import math
+from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -13,8 +14,10 @@ from typing import Any
 import numpy as np
 
 from mirtbayes.data.responses import Responses
+from mirtbayes.likelihood.tuning import FEWEST_TO_OUTWEIGH, ITEMS_TO_OUTWEIGH
 
-MOST_PERSONS = 20_000  # larger samples are given this one's bound
+MOST_PERSONS = 20_000  # in the first calibration
+MOST_WIDE_PERSONS = 100_000  # larger samples are given this one's bound
 LEAST_OVERLAP = 0.15  # the share of persons who saw the rarest pair; booklets have less
 _PLAIN_KIND = {
     "mean_categories": (2, 2),
@@ -76,27 +79,27 @@ def spread_terms(features: Mapping[str, Any]) -> dict[str, Any]:
     return terms(features) | {"log_df": np.log(features["items"] - features["dims"])}
 
 
-def wide_terms(features: Mapping[str, Any]) -> dict[str, Any]:
-    """The regressors of the wide calibration's corrections."""
-    plain = terms(features)
-    size = np.minimum(features["persons"], MOST_PERSONS) * (1 - features["missing_share"])
-    ordered = 1 - 2 / features["mean_categories"]
-    return {
-        "one": plain["one"],
-        "spread": plain["spread"],
-        # Many categories show the curves' shape, and a spare dimension gains from any misfit in it.
-        "ordered_misfit": ordered * np.sqrt(size / MOST_PERSONS),
-        "ordered*steep*short": ordered * plain["steep*short"],
-        "leverage": features["weight_leverage"],
-        "leverage^2": features["weight_leverage"] ** 2,
-        "leverage^2*short": features["weight_leverage"] ** 2 * plain["short"],
-        "crowding^2": features["crowding"] ** 2,
+def wide_terms(features: Mapping[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    """The wide calibration's regressors. Each is a product, such as "long*thin", of these and the plain `terms`."""
+    df = features["items"] - features["dims"]
+    size = np.minimum(features["persons"], MOST_WIDE_PERSONS) * (1 - features["missing_share"])
+    group_parameters = (features["groups"] - 1) * (features["dims"] + 2) + features["covariates"]
+    has_few_persons = features["items"] > np.maximum(FEWEST_TO_OUTWEIGH, ITEMS_TO_OUTWEIGH * features["persons"])
+    is_rescaled = has_few_persons & (group_parameters == 0)
+    factors = terms(features) | {
+        # Many categories and many persons show the curves' shape, and a spare dimension gains from any misfit in it.
+        "ordered": 1 - 2 / features["mean_categories"],
+        "large": np.sqrt(size / MOST_PERSONS),
+        "few_persons": np.sqrt(30 / size),
+        "long": np.log(np.maximum(features["items"] / 100, 1)),
+        "standardised": is_rescaled * np.log1p(features["items"] / features["persons"]),
+        "crowding": np.log1p(features["crowding"] ** 2),
         "few_partners": features["partner_items"] ** -0.5 - (features["items"] - 1) ** -0.5,
-        "testlets*faint*short": features["testlet_share"] * plain["faint*short"],
-        "five_dims_or_more": plain["fifth"],
-        "past_five_dims*short": np.maximum(features["dims"] - 5, 0) * plain["short"],
-        "long*short": np.log(np.maximum(features["items"] / 100, 1)) * plain["short"],
+        "leverage": np.log1p(features["weight_leverage"] ** 2),
+        "group_parameters": np.cbrt(1 + group_parameters / (1.7 * df)) - 1,  # an item's slope gains about 1.7
+        "root_contrasts": np.sqrt(features["item_contrasts"] / (df + features["item_contrasts"])),
     }
+    return {name: math.prod(factors[factor] for factor in name.split("*")) for name in names}
 
 
 def _predicted(found: Mapping[str, Any], model: Mapping[str, Any]) -> tuple[Any, Any]:
@@ -118,7 +121,7 @@ def null_cut(features: Mapping[str, Any], alpha: float) -> Any:
     """The upper `alpha` quantile of the G² difference when the k dimensions are all there is."""
     plain, wide = coefficients()["null"], coefficients()["wide"]
     location, spread = location_and_spread(features, plain)
-    shift, widening = _predicted(wide_terms(features), wide)
+    shift, widening = _predicted(wide_terms(features, [*wide["location"], *wide["log_spread"]]), wide)
     root = np.where(
         is_plain(features),
         location + _quantile(plain, alpha) * spread,
@@ -134,7 +137,7 @@ def rough_cut(df: int) -> float:
 
 def within(features: Mapping[str, Any], ranges: Mapping[str, Any]) -> dict[str, Any]:
     """Whether each feature is in its range."""
-    capped = {name: features[name] for name in ranges} | {"persons": np.minimum(features["persons"], MOST_PERSONS)}
+    capped = {name: features[name] for name in ranges} | {"persons": np.minimum(features["persons"], MOST_WIDE_PERSONS)}
     return {name: (low <= capped[name]) & (capped[name] <= high) for name, (low, high) in ranges.items()}
 
 

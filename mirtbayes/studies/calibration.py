@@ -26,28 +26,46 @@ _SPREAD_TERMS = (
 )
 _DESIGNED = {"items": (5, 200), "persons": (200, regression.MOST_PERSONS), "dims": (1, 5), "missing_share": (0, 0.5)}
 
+# Chosen among products of `regression.wide_terms`'s factors: each lowers the calibration's deviance by 10 or more.
 _WIDE_LOCATION_TERMS = (
     "one",
-    "spread",
-    "ordered_misfit",
-    "ordered*steep*short",
-    "leverage^2",
-    "leverage^2*short",
-    "crowding^2",
-    "testlets*faint*short",
-    "five_dims_or_more",
-    "past_five_dims*short",
-    "long*short",
+    "group_parameters",
+    "long*few_persons",
+    "large*leverage",
+    "ordered*large*steep",
+    "root_contrasts",
+    "ordered*dims",
+    "ordered*faint",
+    "leverage*faint",
+    "leverage*crowding",
+    "large*standardised",
+    "few_partners*dims",
+    "crowding*estimated",
+    "long*estimated",
+    "group_parameters*group_parameters",
+    "long*thin",
+    "root_contrasts*faint",
+    "standardised*steep",
+    "leverage*dims",
 )
-_WIDE_SPREAD_TERMS = ("one", "ordered_misfit", "leverage", "few_partners", "five_dims_or_more")
+_WIDE_SPREAD_TERMS = (
+    "one",
+    "leverage*leverage",
+    "few_partners*few_partners",
+    "large*leverage",
+    "ordered*large",
+    "standardised*estimated",
+)
 _WIDE_DESIGNED = {
-    "items": (5, 500),
-    "persons": (70, regression.MOST_PERSONS),
+    "items": (5, 600),
+    "persons": (30, regression.MOST_WIDE_PERSONS),
     "dims": (1, 9),
     "mean_categories": (2, 11),
-    "longest_testlet": (0, 20),
+    "longest_testlet": (0, 30),
     "missing_share": (0, 0.89),
-    "weight_leverage": (0, 2.5),  # beyond, the gain turns on one person's answers
+    "weight_leverage": (0, 8),  # beyond, the gain turns on one person's answers
+    "groups": (1, 40),
+    "covariates": (0, 8),
 }
 
 
@@ -66,7 +84,7 @@ def fit_wide(rows: pd.DataFrame, plain: dict[str, Any]) -> dict[str, Any]:
     rows = rows[rows["error"].isna()]
     rows = rows[pd.DataFrame(regression.within(rows, _WIDE_DESIGNED)).all(axis=1)]
     location, spread = regression.location_and_spread(rows, plain)
-    found = pd.DataFrame(regression.wide_terms(rows))
+    found = pd.DataFrame(regression.wide_terms(rows, [*_WIDE_LOCATION_TERMS, *_WIDE_SPREAD_TERMS]))
     model = _regress(
         (regression.scaled(rows["g2_diff"], rows) - location) / spread,
         found[list(_WIDE_LOCATION_TERMS)].div(spread, axis=0),

@@ -147,8 +147,8 @@ CROSSED: dict[str, Callable[[], list[Cell]]] = {
 SPACE_FILLING: dict[str, Callable[[], list[Cell]]] = {
     "calibration": lambda: null_designs.right_or_wrong(4000, 1, "null", (5, 200), (200, 20_000)),
     "validation": lambda: null_designs.right_or_wrong(1000, 2, "null", (5, 200), (200, 20_000)),
-    "wide_calibration": lambda: null_designs.wide(1400, 5) + null_designs.wide(600, 6),
-    "wide_validation": lambda: null_designs.wide(500, 7),
+    "wide_calibration": lambda: null_designs.wide(1200, 11),
+    "wide_validation": lambda: null_designs.wide(980, 12) + null_designs.long_passages(),
     "agreement": lambda: null_designs.right_or_wrong(100, 3, "agreement", (8, 30), (200, 1000)),
     "large": null_designs.large,
     "large_verdicts": lambda: [replace(cell, task="assess") for cell in null_designs.large()],

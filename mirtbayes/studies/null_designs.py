@@ -79,6 +79,24 @@ def wide(n_cells: int, seed: int) -> list[Cell]:
     return cells
 
 
+def long_passages() -> list[Cell]:
+    """As in a C-test. `wide` has testlets of up to 20 items."""
+    return [
+        Cell(
+            n_items=4 * size,
+            n_persons=500,
+            link=link,
+            testlets=":".join([str(size)] * 4),
+            testlet_sd=0.6,
+            task="null",
+            model_guessing="0",
+            model_testlets="declared",
+        )
+        for size in range(21, 31)
+        for link in ("logit", "probit")
+    ]
+
+
 def _uniform(low: float, high: float, rng: np.random.Generator) -> float:
     return round(rng.uniform(low, high), 3)
 

@@ -158,6 +158,10 @@ def _false_rejections(rows: pd.DataFrame) -> pd.DataFrame:
         ("kind", "testlets"): has_testlets,
         ("kind", "booklets"): has_booklets,
         ("kind", "weights"): is_weighted,
+        ("kind", "groups"): rows["groups"] > 1,
+        ("kind", "covariates"): rows["covariates"] > 0,
+        ("kind", "under 70 persons"): rows["persons"] < 70,
+        ("kind", "over 20,000 persons"): rows["persons"] > regression.MOST_PERSONS,
         ("kind", "under 200 persons"): rows["persons"] < 200,
         ("kind", "over 200 items"): rows["items"] > 200,
     }
@@ -177,6 +181,7 @@ def _levels(name: str, values: pd.Series) -> dict[tuple[str, str], pd.Series]:
 def _with_later_features(rows: pd.DataFrame) -> pd.DataFrame:
     """Rows saved by 0.1.0 are all of plain tests, and lack the features that tell such tests from others."""
     plain = {"mean_categories": 2, "testlet_share": 0, "longest_testlet": 0, "weighted": 0, "weight_leverage": 0}
+    plain |= {"groups": 1, "covariates": 0, "item_contrasts": 0}
     plain_by_row = {
         "least_overlap": (1 - rows["missing_share"]) ** 2,
         "partner_items": rows["items"] - 1,
