@@ -20,6 +20,7 @@ from mirtbayes.inference.posterior.samplers import SamplerSettings
 MOST_PERSONS = 20_000
 MOST_ITEMS = 500  # every pair has five measures at every draw
 MISFIT = 0.05
+_RESIDUAL_DRAWS = 4_000  # of abilities, over all persons, for a steady map of Q3
 _BY_RESIDUALS = ("sgddm", "q3", "covariance")
 _BY_TABLES = ("odds_ratio", "mantel_haenszel", "score_distribution")
 
@@ -122,7 +123,8 @@ def residual_correlations(fit: Fit) -> np.ndarray:
     def q3(_: np.ndarray, passing: np.ndarray) -> np.ndarray:
         return residual_measures(responses.values, responses.cells.sum_steps(passing), responses.weights)["q3"]
 
-    matrix = np.mean(replicate(responses, [fit.curves] * 8, fit.rule(fit.level), 0, q3), axis=0)
+    n_draws = int(np.clip(_RESIDUAL_DRAWS // len(responses.values), 2, 8))
+    matrix = np.mean(replicate(responses, [fit.curves] * n_draws, fit.rule(fit.level), 0, q3), axis=0)
     return np.where((responses.seen_together > 1e-9) & ~np.eye(len(matrix), dtype=bool), matrix, np.nan)
 
 

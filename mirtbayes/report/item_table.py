@@ -58,8 +58,8 @@ class ItemTable:
         found["very hard"] = responses.right_or_wrong & (responses.proportion_correct < _RARELY)
         found["very easy"] = responses.right_or_wrong & (responses.proportion_correct > 1 - _RARELY)
         if self.solution:
-            is_salient = np.abs(self._pattern) >= _SALIENT
-            found["weak"] = (np.abs(self.loadings) < _SALIENT) | (np.abs(self._item_rest) < _UNRELATED)
+            is_salient = np.abs(self._pattern).round(2) >= _SALIENT  # as shown, so that no flag belies its figure
+            found["weak"] = ~(is_salient & self._members).any(axis=1) | (np.abs(self._item_rest) < _UNRELATED)
             found["cross-loads"] = (is_salient & ~self._members).any(axis=1)
             found["negative"] = self._is_turned & ~found.get("reverse", np.False_)
         table = pd.DataFrame({name: found[name] for name in FLAGS if name in found}, items)
@@ -143,7 +143,7 @@ class ItemTable:
             items = np.flatnonzero(members)
             is_home = self._home[items] == dimension
             correlations[items[is_home]] = rest_correlations(responses, items, signs[items])[is_home]
-        return correlations
+        return correlations.round(2)
 
 
 def rest_correlations(responses: Responses, items: np.ndarray, signs: np.ndarray) -> np.ndarray:
