@@ -1,5 +1,7 @@
 """The evidence for a verdict, in words and as a table."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -111,7 +113,9 @@ def _runaway_slopes(result: Assessment) -> str:
 def _bounds(result: Assessment) -> str:
     used: dict[str, list[int]] = {}
     for k, test in result.tests.items():
-        used.setdefault(test.bound, []).append(k)
+        # Why a bound was chosen may change from row to row. That detail is in the result's table.
+        way = test.bound if len(result.tests) == 1 else re.sub(r": [^)]*| \(the [^)]*\)", "", test.bound)
+        used.setdefault(way, []).append(k)
     if not used:
         return ""
     ways = [f"by {way} for k = {listed(ks, 10)}" if len(used) > 1 else f"by {way}" for way, ks in used.items()]

@@ -35,9 +35,9 @@ def _lines(sentences: Sequence[str]) -> str:
 
 def _figures(result: Assessment) -> str:
     sentences = verdict.reliability_sentences(result)
-    if result.testlets:
+    if 0 < len(result.testlets) <= _MOST_ROWS:
         variances = (f"{name} {fraction(variance)}" for name, variance in result.fit.testlets["variance"].items())
-        sentences.append(f"The testlets' variances are: {listed(variances, 6)}.")
+        sentences.append(f"The testlets' variances are: {listed(variances, _MOST_ROWS)}.")
     return " ".join(sentences)
 
 
