@@ -158,3 +158,15 @@ def test_a_solution_follows_the_definitions():
     np.testing.assert_allclose(normal.communalities, np.diag(pattern @ correlation @ pattern.T))
     np.testing.assert_allclose(normal.slopes * 1.702, items(12, 2)[0], atol=0.3)
     assert correlation[0, 1] == pytest.approx(0.5, abs=0.05)
+
+
+@pytest.mark.parametrize("n_dims", [1, 2, 3, 5])
+def test_a_target_is_reached_whatever_its_signs_and_order(n_dims):
+    rng = np.random.default_rng(n_dims)
+    pattern = items(4 * n_dims, n_dims, slope=0.6)[0]
+    loadings = pattern @ np.linalg.cholesky(0.6 * np.eye(n_dims) + 0.4)
+    for _ in range(8):
+        target = pattern[:, rng.permutation(n_dims)] * rng.choice([-1, 1], n_dims)
+        for given_target in target, np.where(np.arange(len(target))[:, None] < n_dims, np.nan, target):
+            found = loadings @ np.linalg.inv(find_rotation(loadings, "target", given_target))
+            np.testing.assert_allclose(found, target, atol=1e-4)

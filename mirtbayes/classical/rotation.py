@@ -54,9 +54,13 @@ def find_rotation(loadings: np.ndarray, method: str, target: np.ndarray | None =
         raise DataError(f"The target is {target.shape}; it must be items x dimensions, {loadings.shape}.")
     n_dims, axes = loadings.shape[1], principal_axes(loadings)
     if method == "none" or n_dims == 1:
-        return axes
+        return axes if target is None else _facing(axes, loadings, target)
     # Starts are relative to the principal axes, so the input's own rotation doesn't matter.
-    rotation = _best(loadings, _random_turns(n_dims) @ axes, method, target)
+    starts = _random_turns(n_dims) @ axes
+    if target is not None:
+        # No descent passes from a rotation to its mirror image, and a target has signs, so the starts need them too.
+        starts = _facing(np.array([procrustes(loadings, np.nan_to_num(target)).T, *starts]), loadings, target)
+    rotation = _best(loadings, starts, method, target)
     pattern = loadings.dot(np.linalg.inv(rotation))
     if target is not None:
         unsigned = ~np.nan_to_num(target).any(axis=0)
@@ -74,6 +78,12 @@ def follow_rotation(draws: np.ndarray, rotation: np.ndarray, method: str, target
 
 def _signs(pattern: np.ndarray) -> np.ndarray:
     return np.copysign(1.0, pattern.sum(axis=0))
+
+
+def _facing(turns: np.ndarray, loadings: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """Orthogonal rotations, with each factor reflected if its loadings oppose the target's."""
+    overlap = (loadings @ turns.mT * np.nan_to_num(target)).sum(axis=-2)
+    return np.ascontiguousarray(turns * np.where(overlap < 0, -1, 1)[..., None])
 
 
 @cache
