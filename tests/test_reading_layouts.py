@@ -97,9 +97,19 @@ def test_weights_with_commas(typed, meant):
 
 
 def test_wide_files_get_our_own_limit(tmp_path):
-    for line in "01" * 100_000, ",".join("01" * 2000):
-        with pytest.raises(mb.DataError, match="limit is 2,000"):
+    for line in "01" * 100_000, ",".join("01" * 10_001):
+        with pytest.raises(mb.DataError, match="limit is 20,000"):
             read(f"{line}\n" * 3, tmp_path)
+
+
+def test_a_wide_parquet_file_is_refused_by_its_schema(tmp_path, monkeypatch):
+    SCORES.rename(index="p{}".format).to_parquet(tmp_path / "a.parquet")
+    monkeypatch.setattr("mirtbayes.data.limits.MAX_ITEMS", 8)
+    assert mb.read_responses(tmp_path / "a.parquet").n_items == 8
+    monkeypatch.setattr("mirtbayes.data.limits.MAX_ITEMS", 6)
+    monkeypatch.delattr(pd, "read_parquet")
+    with pytest.raises(mb.DataError, match="limit is 6"):
+        mb.read_responses(tmp_path / "a.parquet")
 
 
 def test_unused_columns_cause_no_error(tmp_path):

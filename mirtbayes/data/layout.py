@@ -14,19 +14,23 @@ from mirtbayes.data.notes import naming
 from mirtbayes.data.table import Table, holds
 from mirtbayes.data.tokens import is_number, label, usual_reading
 
+_MOST_CELLS_OF_A_REMARK = 3
+
 
 def is_remark(row: Sequence[Any], width: int) -> bool:
     """A blank row, or a title or footnote: a few cells, with words in them."""
     filled = [text for text in map(usual_reading, row) if text]
     wordy = any(len(text) > 2 and not is_number(text) for text in filled)
     only_an_id = len(filled) > 1 and all(len(text) <= 2 for text in filled[1:])
-    return not any(map(label, row)) or (wordy and not only_an_id and 2 * len(filled) <= width and len(filled) < 4)
+    return not any(map(label, row)) or (
+        wordy and not only_an_id and len(filled) <= min(width / 2, _MOST_CELLS_OF_A_REMARK)
+    )
 
 
 def find_header(rows: Sequence[Sequence[Any]], known_names: frozenset[str] = frozenset()) -> tuple[list[str], int]:
     """The column names, if there are any, and the index of the first row of data."""
-    spelling = cache(usual_reading)
-    width = max((sum(bool(label(cell)) for cell in row) for row in rows), default=0)
+    spelling, is_filled = cache(usual_reading), cache(lambda cell: bool(label(cell)))
+    width = max((sum(map(is_filled, row)) for row in rows), default=0)
     first = next((index for index, row in enumerate(rows) if not is_remark(row, width)), None)
     if first is None:
         raise DataError("The table is empty. It needs a row for each person and a column for each item.")
@@ -82,14 +86,17 @@ def under_header(body: pd.DataFrame, names: list[str], hint: str = "") -> Table:
         headers = _rows_holding(body, names)
         kept[headers] = False
         table = table.noting(*naming("rows", table.rows[headers], "Skipped the header where it comes again, on row"))
-    footnotes = list(takewhile(lambda row: _is_footnote(body.iloc[row].tolist()), np.flatnonzero(kept)[:0:-1]))
+    footnotes = list(takewhile(lambda row: _is_footnote(body, row), np.flatnonzero(kept)[:0:-1]))
     kept[footnotes] = False
     texts = [" ".join(map(label, body.iloc[row])).strip()[:40] for row in reversed(footnotes)]
     return table.keep(kept).noting(*naming("rows", map(repr, texts), "Skipped as notes", 3))
 
 
-def _is_footnote(row: Sequence[Any]) -> bool:
+def _is_footnote(body: pd.DataFrame, place: int) -> bool:
     """In a row of full width, only a sentence can be told from a person who gave no answer."""
+    if sum(bool(usual_reading(cell)) for cell in body.iloc[:, :50].iloc[place]) > _MOST_CELLS_OF_A_REMARK:
+        return False  # a whole row of a wide table is slow to take
+    row = body.iloc[place].tolist()
     return is_remark(row, len(row)) and any(len(text.split()) > 2 or ": " in text for text in map(label, row))
 
 

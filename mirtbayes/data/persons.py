@@ -17,6 +17,7 @@ ID_NAME = re.compile(
 # What pandas and R put before the data when they save their row numbers.
 ROW_COUNTERS = ("unnamed: 0", "index", "column1", "x", "...1")
 _HEAD = 100
+_FEWEST_IDS = 6
 
 
 def without_row_counters(names: Sequence[str]) -> list[str]:
@@ -48,9 +49,11 @@ def _is_named_as_id(name: str, cells: np.ndarray) -> bool:
 
 def _differs_on_every_row(cells: np.ndarray, is_first: bool) -> bool:
     """As text does anywhere, or as whole numbers do in the first column. Many IDs may include a few repeats."""
+    if len(set(map(repr, cells))) < _FEWEST_IDS:  # settles an item quickly, and there may be thousands
+        return False
     texts = [text for text in map(label, cells) if text]
     n_distinct = len(set(texts))
-    if n_distinct < 6 or n_distinct < len(texts) * (0.9 if n_distinct > MAX_CATEGORIES else 1):
+    if n_distinct < _FEWEST_IDS or n_distinct < len(texts) * (0.9 if n_distinct > MAX_CATEGORIES else 1):
         return False
     textual = not any(is_number(text) and not re.fullmatch(r"0\d+|[1-9]\d{5,}", text) for text in texts)
     return textual or (is_first and all(map(_could_number_a_person, texts)))

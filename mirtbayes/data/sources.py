@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet
 
 from mirtbayes.data import statistical_files, text_files, workbooks
 from mirtbayes.data.decoding import COMPRESSIONS, read_text
 from mirtbayes.data.errors import DataError
 from mirtbayes.data.file_options import FileOptions
-from mirtbayes.data.limits import check_file_size
+from mirtbayes.data.limits import check_file_size, check_size
 from mirtbayes.data.persons import is_labelled
 from mirtbayes.data.table import Table
 from mirtbayes.data.tokens import as_list, label
@@ -127,6 +128,10 @@ def _format_of(path: Path) -> str:
 
 
 def _read_parquet(path: Path, options: FileOptions) -> Table:
+    if options.uses_everything:
+        schema = pyarrow.parquet.ParquetDataset(path).schema
+        index = (schema.pandas_metadata or {}).get("index_columns", [])
+        check_size(1, sum(name not in index for name in schema.names) - 1)  # one column may be an ID
     # Nullable types, or one gap would round a column of long IDs to floats.
     return Table.of(pd.read_parquet(path, dtype_backend="numpy_nullable"))
 

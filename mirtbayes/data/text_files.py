@@ -102,9 +102,11 @@ def _read_body(
 
 
 def _parse(text: str, n_above: int, separator: str, sample: list[list[str]]) -> pd.DataFrame:
-    # Either type holds the same text. Answers take a byte each as categories, which don't suit IDs.
+    # Either type holds the same text. Answers take a byte each as categories, which don't suit IDs,
+    # and which cost more than they save in thousands of short columns.
+    is_wide = len(sample[0]) > 1000 and text.count("\n") < 1000
     types = {
-        str(place): pa.string() if len(set(cells)) > 100 else pa.dictionary(pa.int32(), pa.string())
+        str(place): pa.string() if is_wide or len(set(cells)) > 100 else pa.dictionary(pa.int32(), pa.string())
         for place, cells in enumerate(zip(*sample))
     }
     longest_row = max(sum(map(len, row)) for row in sample) + len(types)
