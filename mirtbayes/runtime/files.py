@@ -1,6 +1,7 @@
 """Writing a file whole or not at all."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,11 +10,24 @@ from uuid import uuid4
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A temporary file to write, which becomes `path` once the block has ended well."""
-    path = path.resolve()
-    temporary = path.with_name(f".{uuid4().hex}{path.suffix}")
+    """A temporary file to write, which becomes `path`, with its permissions, once the block has ended well."""
+    target = path.resolve()
+    temporary = target.with_name(f".{uuid4().hex}{target.suffix}")
+    with naming_failure(path):
+        temporary.touch()
+        try:
+            if target.exists():  # before the writing, so that a private file is never open to others
+                shutil.copymode(target, temporary)
+            yield temporary
+            os.replace(temporary, target)
+        finally:
+            temporary.unlink(missing_ok=True)
+
+
+@contextmanager
+def naming_failure(path: Path) -> Iterator[None]:
+    """The system's error for a full disk names no file."""
     try:
-        yield temporary
-        os.replace(temporary, path)
-    finally:
-        temporary.unlink(missing_ok=True)
+        yield
+    except OSError as error:
+        raise OSError(error.errno, f"{path} can't be written: {error.strerror or error}.") from error

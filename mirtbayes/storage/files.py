@@ -37,7 +37,8 @@ def save_without_persons(fit: Fit, path: Path) -> Path:
 
 def _write(tree: xr.DataTree, path: Path) -> Path:
     # HDF5 writes to memory and Python to the disk, because HDF5 doesn't survive a disk that fills up.
-    content = tree.to_netcdf(engine="h5netcdf")
+    # Nor does Python's garbage collector survive a view of that memory in an error's traceback, so it is copied.
+    content = bytes(tree.to_netcdf(engine="h5netcdf"))
     with replacing(path) as temporary:
         temporary.write_bytes(content)
     return path
