@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import redirect_stderr, redirect_stdout
 from functools import partial
 
 import numpy as np
@@ -49,6 +50,12 @@ def test_from_raw_options_to_every_output(tmp_path, capsys, monkeypatch):
         ("--report x --save x", "same file name"),
         ("--drop z", "matches no column"),
         ("--missing 9 --alpha 2", "alpha"),
+        ("--missing 9 --split 1", "can't be split into 1"),
+        ("--missing 9 --split 2", "10 persons in each"),
+        ("--missing 9 --seed -1", "seed is -1"),
+        ("--cut nan", "cut is nan"),
+        ("--save=", "not a file that can be written"),
+        pytest.param("--save " + "x" * 300, "too long", id="long name"),
     ],
 )
 def test_bad_input_exits_2(options, message, tmp_path, capsys, monkeypatch):
@@ -79,6 +86,28 @@ def test_ctrl_c_stops_a_bootstrap_and_leaves_no_file(tmp_path):
         assert b"Traceback" not in process.communicate()[1]
     assert process.returncode == 130
     assert [path.name for path in tmp_path.iterdir()] == ["a.csv"]
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "cp1252"])
+def test_output_is_utf_8_whatever_the_streams_were(encoding, tmp_path, monkeypatch):
+    table = mb.example().assign(数学=1).rename(index="李{}".format)
+    table.to_csv(tmp_path / "a.csv", index_label="id")
+    monkeypatch.chdir(tmp_path)
+
+    def run(command):
+        with (
+            open("out", "w", encoding=encoding) as out,
+            open("err", "w", encoding=encoding) as err,
+            redirect_stdout(out),
+            redirect_stderr(err),
+        ):
+            assert main(command.split()) == 0
+        return [(tmp_path / name).read_text("utf-8") for name in ("out", "err")]
+
+    assert "数学" in run("assess a.csv --no-check --no-indices --save a.nc")[0]
+    out, err = run("assess a.csv --no-check --json")
+    assert "数学" in str(json.loads(out, parse_constant=pytest.fail)["screening"]) and "数学" in err
+    assert "\n李0," in run("score a.nc a.csv")[0]
 
 
 def test_the_family_and_a_guessing_for_each_item(tmp_path, capsys):

@@ -1,5 +1,6 @@
 """How many dimensions a test has."""
 
+import inspect
 from typing import Any, Literal
 
 from mirtbayes.api.arguments import (
@@ -13,6 +14,7 @@ from mirtbayes.api.arguments import (
     testlet_members,
 )
 from mirtbayes.api.result import Result
+from mirtbayes.data.door import public, require_known_arguments
 from mirtbayes.data.item_sets import resolve_item_sets, sets_in_item_table
 from mirtbayes.data.reading import Covariates, Group
 from mirtbayes.data.screening import screen, without_blank_sheets
@@ -22,10 +24,11 @@ from mirtbayes.dimensionality.splitting import SplitSample
 from mirtbayes.inference.fitting import Method
 from mirtbayes.inference.model.guessing import GuessingChoice
 from mirtbayes.inference.model.specification import specify
-from mirtbayes.runtime.progress import progress_bar
+from mirtbayes.runtime.progress import showing, step
 from mirtbayes.runtime.threads import quiet_blas
 
 
+@public
 def assess(
     data: Data,
     max_dims: int = 10,
@@ -84,7 +87,8 @@ def assess(
     check
         Run posterior predictive checks. By default they run where they take about a second.
     progress
-        Show progress on stderr. By default it shows in a terminal.
+        Show the present step on stderr: in a terminal after a second, and elsewhere as plain lines after ten. True
+        starts those lines after a second, and False shows nothing.
 
     Returns
     -------
@@ -97,26 +101,25 @@ def assess(
     >>> mb.assess(mb.example("lsat7")).verdict
     'The test has one dimension. Report one total score.'
     """
-    keyword = testlets if isinstance(testlets, str) and testlets in ("auto", "none") else None
-    settings = Settings(
-        max_dims, method, bound, alpha, seed, check, find_testlets=keyword != "none" and testlets is not None
-    )
-    responses = screen(without_blank_sheets(as_responses(data, weights, group, covariates)))
-    declared = sets_in_item_table(responses, "testlet") if keyword == "auto" else testlet_members(testlets, responses)
-    spec = specify(responses, guessing, family, priors, declared)
-    if subscales is None:
-        blueprint = sets_in_item_table(responses, "subscale")
-    else:
-        blueprint = resolve_item_sets(subscales, responses, "subscales")
-    with progress_bar("Assessing", progress, bar_format="{desc}: step {n}, {elapsed}{postfix}") as bar, quiet_blas():
-
-        def status(doing: str) -> None:
-            bar.set_postfix_str(doing, refresh=False)
-            bar.update()
-
-        return Result(**vars(assessment.assess(spec, is_auto(guessing), settings, status, blueprint)))
+    with showing("Assessing", progress):
+        keyword = testlets if isinstance(testlets, str) and testlets in ("auto", "none") else None
+        settings = Settings(
+            max_dims, method, bound, alpha, seed, check, find_testlets=keyword != "none" and testlets is not None
+        )
+        responses = screen(without_blank_sheets(as_responses(data, weights, group, covariates)))
+        declared = (
+            sets_in_item_table(responses, "testlet") if keyword == "auto" else testlet_members(testlets, responses)
+        )
+        spec = specify(responses, guessing, family, priors, declared)
+        if subscales is None:
+            blueprint = sets_in_item_table(responses, "subscale")
+        else:
+            blueprint = resolve_item_sets(subscales, responses, "subscales")
+        with quiet_blas():
+            return Result(**vars(assessment.assess(spec, is_auto(guessing), settings, step, blueprint)))
 
 
+@public
 def split_sample(data: Data, parts: int = 5, seed: int = 0, **settings: Any) -> SplitSample:
     """Assess random parts of the sample, and report how they agree.
 
@@ -136,6 +139,8 @@ def split_sample(data: Data, parts: int = 5, seed: int = 0, **settings: Any) -> 
     SplitSample
         Each part's verdict in ``table``, and their ``agreement``.
     """
+    require_known_arguments("split_sample", settings, inspect.signature(assess).parameters)
     settings = {"check": False, "seed": seed} | settings
     responses = as_responses(data, *(settings.pop(name, None) for name in ("weights", "group", "covariates")))
-    return splitting.split_sample(responses, parts, seed, lambda part: assess(part, **settings))
+    with showing("Splitting the sample", settings.get("progress")):
+        return splitting.split_sample(responses, parts, seed, lambda part: assess(part, **settings))

@@ -12,14 +12,17 @@ from mirtbayes.classical.detect import Detect, confirm, explore
 from mirtbayes.classical.factoring import FactorAnalysis, Factoring
 from mirtbayes.classical.parallel import ParallelAnalysis
 from mirtbayes.classical.polychoric import Polychorics, estimate
+from mirtbayes.data.door import public
 from mirtbayes.data.errors import DataError, listed
 from mirtbayes.data.item_sets import resolve_item_sets
 from mirtbayes.data.responses import Responses
 from mirtbayes.data.screening import screen
 from mirtbayes.inference.model.guessing import GuessingChoice, guessing_for
+from mirtbayes.runtime.progress import showing
 from mirtbayes.runtime.threads import quiet_blas
 
 
+@public
 def polychoric(
     data: Data, guessing: GuessingChoice = 0, *, weights: Weights = None, smooth: bool = False
 ) -> pd.DataFrame:
@@ -45,6 +48,7 @@ def polychoric(
     return _correlation_table(as_responses(data, weights), guessing, smooth)
 
 
+@public
 def tetrachoric(
     data: Data, guessing: GuessingChoice = 0, *, weights: Weights = None, smooth: bool = False
 ) -> pd.DataFrame:
@@ -66,6 +70,7 @@ def tetrachoric(
     return _correlation_table(responses, guessing, smooth)
 
 
+@public
 def factor_analysis(
     data: Data,
     n_dims: int = 1,
@@ -95,6 +100,7 @@ def factor_analysis(
         return _factoring(data, guessing, weights).fit(method, n_dims)
 
 
+@public
 def parallel_analysis(
     data: Data,
     guessing: GuessingChoice = 0,
@@ -103,6 +109,7 @@ def parallel_analysis(
     seed: int = 0,
     *,
     weights: Weights = None,
+    progress: bool | None = None,
 ) -> ParallelAnalysis:
     """The polychorics' eigenvalues, against those of simulated answers.
 
@@ -116,19 +123,21 @@ def parallel_analysis(
         How many samples to simulate for each comparison.
     seed
         For those samples.
+    progress
+        As for `assess`.
 
     Returns
     -------
     ParallelAnalysis
         The number of factors kept, and each eigenvalue with its threshold.
     """
-    if n_samples < 1:
-        raise DataError("n_samples must be at least 1.")
-    analyse = parallel.sequential if sequential else parallel.plain
-    with quiet_blas():
-        return analyse(_factoring(data, guessing, weights), n_samples, seed)
+    with showing("Parallel analysis", progress):
+        analyse = parallel.sequential if sequential else parallel.plain
+        with quiet_blas():
+            return analyse(_factoring(data, guessing, weights), n_samples, seed)
 
 
+@public
 def detect(data: Data, clusters: Any = None, seed: int = 0, *, weights: Weights = None) -> Detect:
     """DETECT, ASSI and RATIO: whether clusters of items covary among persons with the same total score.
 
@@ -168,7 +177,7 @@ def _correlation_table(responses: Responses, guessing: GuessingChoice, smooth: b
     table = pd.DataFrame(found.smoothed() if smooth else found.matrix, items, items)
     table.attrs["notes"] = found.notes()
     if table.attrs["notes"]:
-        warnings.warn(" ".join(table.attrs["notes"]), stacklevel=3)
+        warnings.warn(" ".join(table.attrs["notes"]), stacklevel=4)
     return table
 
 

@@ -8,13 +8,16 @@ import pandas as pd
 
 from mirtbayes.api.fitted import Fit
 from mirtbayes.api.result import Result
+from mirtbayes.data.door import public
 from mirtbayes.data.errors import DataError
 from mirtbayes.data.responses import Responses
 from mirtbayes.dimensionality.fit_arguments import as_fit
+from mirtbayes.runtime.progress import showing
 
 type Fits = Mapping[Any, Fit | Result] | Iterable[Fit | Result] | Result
 
 
+@public
 def compare(fits: Fits, seed: int = 0, progress: bool | None = None) -> pd.DataFrame:
     """Rank fits to the same data by PSIS-LOO over persons.
 
@@ -34,17 +37,18 @@ def compare(fits: Fits, seed: int = 0, progress: bool | None = None) -> pd.DataF
     """
     import arviz_stats
 
-    named = _by_name(fits)
-    if len(named) < 2:
-        raise DataError("compare takes two or more fits to the same persons and items.")
-    first, *others = (fit.responses for fit in named.values())
-    for other in others:
-        _require_same_sample(first, other)
-    loos = {name: fit.loo(seed, progress) for name, fit in named.items()}
-    table = arviz_stats.compare(loos, round_to="none")
-    table["judged_by"] = [loos[name].judged_by for name in table.index]
-    table["mc_error"] = [loos[name].mc_error for name in table.index]
-    return table
+    with showing("Comparing", progress):
+        named = _by_name(fits)
+        if len(named) < 2:
+            raise DataError("compare takes two or more fits to the same persons and items.")
+        first, *others = (fit.responses for fit in named.values())
+        for other in others:
+            _require_same_sample(first, other)
+        loos = {name: fit.loo(seed) for name, fit in named.items()}
+        table = arviz_stats.compare(loos, round_to="none")
+        table["judged_by"] = [loos[name].judged_by for name in table.index]
+        table["mc_error"] = [loos[name].mc_error for name in table.index]
+        return table
 
 
 def _by_name(fits: Fits) -> dict[Hashable, Fit]:

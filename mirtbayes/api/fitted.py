@@ -12,12 +12,14 @@ import xarray as xr
 from mirtbayes import fit_statistics, storage
 from mirtbayes.api.arguments import Data, FilePath
 from mirtbayes.classical.solution import Rotation, Solution
+from mirtbayes.data.door import public
 from mirtbayes.data.errors import DataError
 from mirtbayes.data.new_persons import read_new_persons
 from mirtbayes.data.outputs import writable
 from mirtbayes.data.reading import Code, Covariates, Group, Names
 from mirtbayes.data.responses import Responses
 from mirtbayes.inference import fit as inference
+from mirtbayes.runtime.progress import showing
 
 
 class Fit(inference.Fit):
@@ -31,11 +33,13 @@ class Fit(inference.Fit):
         return cls(**{field.name: getattr(fit, field.name) for field in fields(fit)})
 
     @cached_property
+    @public
     def goodness(self) -> fit_statistics.Goodness:
         """M2 or C2, with RMSEA, SRMSR, CFI and TLI. What can't be had is NaN, and ``left_out`` says why."""
         return fit_statistics.goodness(self)
 
     @cached_property
+    @public
     def item_fit(self) -> pd.DataFrame:
         """A row for each item: ``s_x2``, ``df``, ``p``, ``rmsea``, the misfit's size ``rmsd``, ``flag`` and ``note``.
 
@@ -43,6 +47,7 @@ class Fit(inference.Fit):
         """
         return fit_statistics.item_fit(self)
 
+    @public
     def information(
         self,
         factor: int | str = 1,
@@ -72,6 +77,7 @@ class Fit(inference.Fit):
         """
         return fit_statistics.information(self, factor, abilities, items, rotation)
 
+    @public
     def read_responses(
         self,
         source: Data,
@@ -115,13 +121,16 @@ class Fit(inference.Fit):
             raise DataError("These responses are already read. Give them to scores(data=...), or give their file here.")
         return read_new_persons(source, self.responses, given)
 
-    def report(self, path: FilePath) -> Path:
+    @public
+    def report(self, path: FilePath, *, progress: bool | None = None) -> Path:
         """Write one self-contained HTML page on this model and its items.
 
         Parameters
         ----------
         path
             The file to write.
+        progress
+            As for `assess`.
 
         Returns
         -------
@@ -130,9 +139,11 @@ class Fit(inference.Fit):
         """
         from mirtbayes.report import fit_page
 
-        return fit_page.write(self, writable(path, self.responses.sources))
+        with showing("Writing the report", progress):
+            return fit_page.write(self, writable(path, self.responses.sources))
 
-    def write_scores(self, path: FilePath, *, data: Data | None = None) -> Path:
+    @public
+    def write_scores(self, path: FilePath, *, data: Data | None = None, progress: bool | None = None) -> Path:
         """Write each person's `scores` and their posterior SDs as CSV.
 
         Parameters
@@ -141,6 +152,8 @@ class Fit(inference.Fit):
             The file to write.
         data
             New persons, as for `scores`.
+        progress
+            As for `assess`.
 
         Returns
         -------
@@ -149,10 +162,14 @@ class Fit(inference.Fit):
         """
         from mirtbayes.report import exports
 
-        persons = self.persons_in(data)
-        return exports.write_scores(self, persons, writable(path, [*self.responses.sources, *persons.sources]))
+        with showing("Writing the scores", progress):
+            persons = self.persons_in(data)
+            return exports.write_scores(self, persons, writable(path, [*self.responses.sources, *persons.sources]))
 
-    def write_parameters(self, path: FilePath, *, standard_errors: bool | None = None) -> Path:
+    @public
+    def write_parameters(
+        self, path: FilePath, *, standard_errors: bool | None = None, progress: bool | None = None
+    ) -> Path:
         """Write the parameters and their standard errors as CSV, a row for each item, in the axes of `solution`.
 
         Parameters
@@ -161,6 +178,8 @@ class Fit(inference.Fit):
             The file to write.
         standard_errors
             A MAP gets them from Laplace. By default they are left out where that would take minutes.
+        progress
+            As for `assess`.
 
         Returns
         -------
@@ -169,8 +188,10 @@ class Fit(inference.Fit):
         """
         from mirtbayes.report import exports
 
-        return exports.write_parameters(self, writable(path, self.responses.sources), standard_errors)
+        with showing("Writing the parameters", progress):
+            return exports.write_parameters(self, writable(path, self.responses.sources), standard_errors)
 
+    @public
     def save(self, path: FilePath, *, answers: bool = True) -> Path:
         """Write a NetCDF file that `load` and ArviZ open, whole or not at all.
 

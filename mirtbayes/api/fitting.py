@@ -15,7 +15,7 @@ from mirtbayes.api.arguments import (
 )
 from mirtbayes.api.fitted import Fit
 from mirtbayes.api.result import Result
-from mirtbayes.data.errors import require_choice
+from mirtbayes.data.door import public
 from mirtbayes.data.reading import Covariates, Group
 from mirtbayes.data.responses import Responses
 from mirtbayes.data.screening import screen
@@ -23,16 +23,18 @@ from mirtbayes.dimensionality import checks
 from mirtbayes.dimensionality.checks import Discrepancy, PredictiveCheck
 from mirtbayes.dimensionality.fit_arguments import as_fit
 from mirtbayes.dimensionality.guessing import shows_guessing
-from mirtbayes.inference.fitting import METHODS, Method, map_fit, with_posterior
+from mirtbayes.inference.fitting import Method, map_fit, with_posterior
 from mirtbayes.inference.mode.ladder import Ladder
 from mirtbayes.inference.model.guessing import GuessingChoice
 from mirtbayes.inference.model.specification import specify
 from mirtbayes.inference.posterior.samplers import SamplerSettings
+from mirtbayes.runtime.progress import showing, step
 
 if TYPE_CHECKING:
     import pymc as pm
 
 
+@public
 def fit(
     data: Data,
     n_dims: int | None = None,
@@ -82,7 +84,7 @@ def fit(
     log_likelihood, predictive
         Add each person's log-likelihood, and replicated answers, to ``fit.idata``.
     progress
-        Show NUTS's progress. By default it shows in a terminal.
+        As for `assess`.
 
     Returns
     -------
@@ -95,17 +97,21 @@ def fit(
     >>> round(mb.fit(mb.example("lsat7")).loglik, 1)
     -2658.8
     """
-    require_choice("method", method, METHODS)
-    responses = as_responses(data, weights, group, covariates)
-    ladder, n_dims = _ladder(responses, n_dims, guessing, family, priors, testlets)
-    found = with_posterior(map_fit(ladder, n_dims), method, seed, SamplerSettings(draws, tune, chains, progress))
-    if log_likelihood:
-        found.add_log_likelihood()
-    if predictive:
-        found.add_predictive(seed)
-    return Fit.of(found)
+    with showing("Fitting", progress):
+        responses = as_responses(data, weights, group, covariates)
+        ladder, n_dims = _ladder(responses, n_dims, guessing, family, priors, testlets)
+        step(f"finding the mode in {n_dims} dimension(s)")
+        found = with_posterior(map_fit(ladder, n_dims), method, seed, SamplerSettings(draws, tune, chains))
+        if log_likelihood:
+            step("each person's log-likelihood")
+            found.add_log_likelihood()
+        if predictive:
+            step("replicating the answers")
+            found.add_predictive(seed)
+        return Fit.of(found)
 
 
+@public
 def build_model(
     data: Data,
     n_dims: int | None = None,
@@ -153,14 +159,21 @@ def _ladder(
     ladder = Ladder(specify(responses, guessing, family, priors, testlet_members(testlets, responses)))
     if is_auto(guessing) and ladder.spec.estimates_guessing:
         responses.require_known_weights()
+        step("looking for guessing")
         plain = Ladder(ladder.spec.without_guessing())
         if not shows_guessing(plain, ladder, plain.spec.check_dims(n_dims)):
             ladder = plain
     return ladder, ladder.spec.check_dims(n_dims)
 
 
+@public
 def predictive_check(
-    fit: Fit | Result, n_draws: int = 200, seed: int = 0, discrepancies: Mapping[str, Discrepancy] | None = None
+    fit: Fit | Result,
+    n_draws: int = 200,
+    seed: int = 0,
+    discrepancies: Mapping[str, Discrepancy] | None = None,
+    *,
+    progress: bool | None = None,
 ) -> PredictiveCheck:
     """Compare the data with replications from the posterior.
 
@@ -176,10 +189,13 @@ def predictive_check(
         Measures of your own, by name. Each takes the answers and the model's expected answers, and returns a number
         that grows with misfit. Both are persons x items, in the data's own scores, and a missing answer is NaN. For
         a right-or-wrong item the expected answer is the chance of success.
+    progress
+        As for `assess`.
 
     Returns
     -------
     PredictiveCheck
         Each measure's p-value, and the item pairs that don't fit.
     """
-    return checks.check(as_fit(fit), n_draws, seed, discrepancies)
+    with showing("Checking", progress):
+        return checks.check(as_fit(fit), n_draws, seed, discrepancies)

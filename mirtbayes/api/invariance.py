@@ -8,6 +8,7 @@ from mirtbayes.api.arguments import Data, FamilyChoice, TestletChoice, Weights, 
 from mirtbayes.api.assessing import assess
 from mirtbayes.api.fitted import Fit
 from mirtbayes.api.result import Result
+from mirtbayes.data.door import public
 from mirtbayes.data.errors import DataError, listed
 from mirtbayes.data.reading import Group
 from mirtbayes.dimensionality.invariance import summary
@@ -17,6 +18,7 @@ from mirtbayes.families.builtin import as_family
 from mirtbayes.inference.fitting import map_fit
 from mirtbayes.inference.mode.ladder import Ladder
 from mirtbayes.inference.model.guessing import GuessingChoice
+from mirtbayes.runtime.progress import showing
 from mirtbayes.runtime.threads import quiet_blas
 
 
@@ -53,6 +55,7 @@ class Invariance(Comparison):
         return summary.as_text(self)
 
 
+@public
 def invariance(
     data: Data | Fit | Result,
     n_dims: int | None = None,
@@ -62,6 +65,7 @@ def invariance(
     testlets: TestletChoice = None,
     weights: Weights = None,
     group: Group = None,
+    progress: bool | None = None,
 ) -> Invariance:
     """Find whether a test works alike in each group, and how far any differences move scores.
 
@@ -76,29 +80,32 @@ def invariance(
         For data: as for `fit` if `n_dims` is given or the family fixes it, and otherwise as for `assess`.
     weights, group
         As for `read_responses`.
+    progress
+        As for `assess`.
 
     Returns
     -------
     Invariance
         The verdict, the items that differ, each group's dimensions, and the nested models in ``table``.
     """
-    choices = {"guessing": guessing, "family": family, "testlets": testlets}
-    reading: dict[str, Any] = {"weights": weights, "group": group}
-    given: dict[str, Any] = {name: choice for name, choice in choices.items() if choice is not None}
-    if isinstance(data, Fit | Result):
-        if names := [name for name, choice in (choices | reading).items() if choice is not None]:
-            raise DataError(f"A fit or a result has its own {listed(names)}. Pass the data to choose another.")
-        model = data
-    else:
-        responses = as_responses(data, **reading)
-        background_of(responses)  # refused before any fitting
-        if n_dims is None and as_family(family or "logistic").ladder:
-            model = assess(responses, check=False, **given)
+    with showing("Comparing groups", progress):
+        choices = {"guessing": guessing, "family": family, "testlets": testlets}
+        reading: dict[str, Any] = {"weights": weights, "group": group}
+        given: dict[str, Any] = {name: choice for name, choice in choices.items() if choice is not None}
+        if isinstance(data, Fit | Result):
+            if names := [name for name, choice in (choices | reading).items() if choice is not None]:
+                raise DataError(f"A fit or a result has its own {listed(names)}. Pass the data to choose another.")
+            model = data
         else:
-            model = fitting.fit(responses, n_dims, **given)
-    with quiet_blas():
-        found = _compare(model, n_dims)
-    return Invariance(**vars(replace(found, fit=Fit.of(found.fit))))
+            responses = as_responses(data, **reading)
+            background_of(responses)  # refused before any fitting
+            if n_dims is None and as_family(family or "logistic").ladder:
+                model = assess(responses, check=False, **given)
+            else:
+                model = fitting.fit(responses, n_dims, **given)
+        with quiet_blas():
+            found = _compare(model, n_dims)
+        return Invariance(**vars(replace(found, fit=Fit.of(found.fit))))
 
 
 def _compare(model: Fit | Result, n_dims: int | None) -> Comparison:

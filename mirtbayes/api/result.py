@@ -10,9 +10,11 @@ import xarray as xr
 from mirtbayes import storage
 from mirtbayes.api.arguments import Data, FilePath
 from mirtbayes.api.fitted import Fit
+from mirtbayes.data.door import public
 from mirtbayes.data.outputs import writable
 from mirtbayes.dimensionality import indices, summary, verdict
 from mirtbayes.fit_statistics import Goodness
+from mirtbayes.runtime.progress import showing
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,6 +44,7 @@ class Result(indices.IndexedAssessment):
         return Fit.of(super().fit)
 
     @cached_property
+    @public
     def major_fit(self) -> Fit:
         """The model with a dimension for each score to report."""
         return Fit.of(super().major_fit)
@@ -61,28 +64,35 @@ class Result(indices.IndexedAssessment):
         """The finding and the advice, in words."""
         return f"{verdict.headline(self)} {verdict.advice(self)}"
 
-    def scores(self, *, data: Data | None = None) -> xr.Dataset:
+    @public
+    def scores(self, *, data: Data | None = None, progress: bool | None = None) -> xr.Dataset:
         """Each person's scores, those that the verdict advises.
 
         Parameters
         ----------
         data
             New persons, as for `Fit.scores`.
+        progress
+            As for `assess`.
 
         Returns
         -------
         xarray.Dataset
             As from `Fit.scores`, for `major_fit`.
         """
-        return self.major_fit.scores(data=data)
+        with showing("Scoring", progress):
+            return self.major_fit.scores(data=data)
 
-    def report(self, path: FilePath) -> Path:
+    @public
+    def report(self, path: FilePath, *, progress: bool | None = None) -> Path:
         """Write one self-contained HTML page.
 
         Parameters
         ----------
         path
             The file to write.
+        progress
+            As for `assess`.
 
         Returns
         -------
@@ -91,9 +101,11 @@ class Result(indices.IndexedAssessment):
         """
         from mirtbayes.report import page
 
-        return page.write(self, writable(path, self.responses.sources))
+        with showing("Writing the report", progress):
+            return page.write(self, writable(path, self.responses.sources))
 
-    def write_scores(self, path: FilePath, *, data: Data | None = None) -> Path:
+    @public
+    def write_scores(self, path: FilePath, *, data: Data | None = None, progress: bool | None = None) -> Path:
         """Write each person's scores, those that the verdict advises, as CSV.
 
         Parameters
@@ -102,15 +114,21 @@ class Result(indices.IndexedAssessment):
             The file to write.
         data
             New persons, as for `scores`.
+        progress
+            As for `assess`.
 
         Returns
         -------
         pathlib.Path
             The file written.
         """
-        return self.major_fit.write_scores(path, data=data)
+        with showing("Writing the scores", progress):
+            return self.major_fit.write_scores(path, data=data)
 
-    def write_parameters(self, path: FilePath, *, standard_errors: bool | None = None) -> Path:
+    @public
+    def write_parameters(
+        self, path: FilePath, *, standard_errors: bool | None = None, progress: bool | None = None
+    ) -> Path:
         """Write each item's parameters in the model of the advised scores as CSV.
 
         Parameters
@@ -119,14 +137,18 @@ class Result(indices.IndexedAssessment):
             The file to write.
         standard_errors
             A MAP gets them from Laplace. By default they are left out where that would take minutes.
+        progress
+            As for `assess`.
 
         Returns
         -------
         pathlib.Path
             The file written.
         """
-        return self.major_fit.write_parameters(path, standard_errors=standard_errors)
+        with showing("Writing the parameters", progress):
+            return self.major_fit.write_parameters(path, standard_errors=standard_errors)
 
+    @public
     def save(self, path: FilePath, *, answers: bool = True) -> Path:
         """Write a NetCDF file that `load` and ArviZ open, whole or not at all.
 

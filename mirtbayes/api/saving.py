@@ -7,10 +7,13 @@ from mirtbayes import storage
 from mirtbayes.api.arguments import FamilyChoice, FilePath, Priors
 from mirtbayes.api.fitted import Fit
 from mirtbayes.api.result import Result
+from mirtbayes.data.door import public
 from mirtbayes.data.errors import DataError
 from mirtbayes.dimensionality.assessment import Assessment
+from mirtbayes.families.builtin import as_family
 
 
+@public
 def save(saved: Result | Fit, path: FilePath, *, answers: bool = True) -> Path:
     """Write a result or a fit as NetCDF, whole or not at all.
 
@@ -34,6 +37,7 @@ def save(saved: Result | Fit, path: FilePath, *, answers: bool = True) -> Path:
     return saved.save(path, answers=answers)
 
 
+@public
 def load(path: FilePath, family: FamilyChoice | None = None, priors: Priors = None) -> Result | Fit:
     """Open what `save` wrote, in this version or an earlier one.
 
@@ -49,6 +53,7 @@ def load(path: FilePath, family: FamilyChoice | None = None, priors: Priors = No
     Result or Fit
         Whichever was saved.
     """
+    family = None if family is None else as_family(family)
     found = storage.load(Path(path).expanduser(), family, priors)
     if not isinstance(found, Assessment):
         return Fit.of(found)

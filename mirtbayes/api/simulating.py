@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from mirtbayes.api.arguments import FilePath
+from mirtbayes.data.door import public
 from mirtbayes.data.outputs import writable
 from mirtbayes.families.simulation import simulate_answers
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from mirtbayes.studies.summaries import Study
 
 
+@public
 def simulate(
     slopes: ArrayLike,
     intercepts: ArrayLike,
@@ -63,6 +65,7 @@ def simulate(
     return simulate_answers(slopes, intercepts, n_persons, guessing, correlation, link, seed, family)
 
 
+@public
 def study(
     design: FilePath | pd.DataFrame,
     replications: int | None = None,
@@ -89,7 +92,7 @@ def study(
     client
         A Dask client, to use in place of local processes.
     progress
-        Show progress on stderr. By default it shows in a terminal.
+        As for `assess`.
 
     Returns
     -------

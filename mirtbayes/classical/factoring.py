@@ -13,6 +13,7 @@ from mirtbayes.classical import asymptotics
 from mirtbayes.classical.polychoric import Polychorics, normal_density
 from mirtbayes.classical.rotation import n_slopes, principal_axes
 from mirtbayes.classical.solution import Rotation, Solution, Unrotated, rotated_solution
+from mirtbayes.data.door import public
 from mirtbayes.data.errors import DataError, listed, require_choice
 from mirtbayes.families.curves import NORMAL_METRIC
 
@@ -59,6 +60,7 @@ class FactorAnalysis:
         """Items whose communality reached its bound of 1."""
         return list(self.loadings.index[self.communalities > _HEYWOOD - 0.005])
 
+    @public
     def rotate(self, method: Rotation = "promax", target: Any = None) -> Solution:
         """The solution in rotated axes.
 

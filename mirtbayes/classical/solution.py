@@ -10,7 +10,8 @@ import pandas as pd
 import xarray as xr
 
 from mirtbayes.classical.rotation import find_rotation, follow_rotation
-from mirtbayes.data.errors import require_choice
+from mirtbayes.data.door import public
+from mirtbayes.data.errors import DataError, require_choice
 from mirtbayes.data.labelled import Arrays, by_item, dataset
 from mirtbayes.families.curves import NORMAL_METRIC
 
@@ -200,6 +201,7 @@ class Solution:
         """
         return by_item(self.estimates.drop_dims("other_dim"))
 
+    @public
     def interval(self, probability: float = 0.9) -> xr.Dataset:
         """Equal-tailed posterior intervals.
 
@@ -214,7 +216,7 @@ class Solution:
             Every array of `estimates`, with the ends along the dimension ``quantile``.
         """
         if self.posterior is None:
-            raise ValueError("Intervals need draws: fit with method='laplace', 'advi' or 'nuts'.")
+            raise DataError("Intervals need draws: fit with method='laplace', 'advi' or 'nuts'.")
         ends = [(1 - probability) / 2, (1 + probability) / 2]
         return self.posterior.quantile(ends, ("chain", "draw"), skipna=False)
 

@@ -5,20 +5,26 @@ import gc
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 from mirtbayes.cli.arguments import parser
 from mirtbayes.data.errors import DataError
+from mirtbayes.runtime.interrupts import interruptible
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    for stream in sys.stdout, sys.stderr:  # redirected on Windows, they would have no χ² and few persons' names
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     arguments = parser().parse_args(argv)
     # Importing PyMC makes very many lasting objects. Searching them for garbage is a third of a short run.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     try:
         from mirtbayes.cli import commands
+        from mirtbayes.runtime.progress import unseen
 
-        getattr(commands, arguments.command)(arguments)
+        with interruptible(), unseen() if arguments.no_progress else nullcontext():
+            getattr(commands, arguments.command)(arguments)
     except BrokenPipeError:  # the reader, such as head, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141

@@ -48,6 +48,8 @@ def parser() -> argparse.ArgumentParser:
     calibrate.add_argument("--rows", metavar="FOLDER", default=".", help="where the studies' rows are kept")
     for command in study, calibrate:
         command.add_argument("--workers", type=int, help="local processes (default: one a core)")
+    for command in commands.choices.values():
+        command.add_argument("--no-progress", action="store_true", help="show no progress on stderr during long work")
     return top
 
 

@@ -20,25 +20,36 @@ from mirtbayes.data.errors import DataError, require_choice
 from mirtbayes.data.outputs import writable
 from mirtbayes.data.spreadsheets import with_text_defused, write_scored
 from mirtbayes.runtime.files import replacing
+from mirtbayes.runtime.progress import showing
 
 _SETTINGS = ("max_dims", "family", "subscales", "guessing", "method", "bound", "alpha", "seed")
 _OUTPUTS = ("save", "save_model", "report", "scores", "parameters", "scored")
 
 
 def _outputs(paths: dict[str, str | None], inputs: list[str | None]) -> dict[str, Path]:
-    found = {name: writable(path, filter(None, inputs)) for name, path in paths.items() if path}
+    found = {name: writable(path, filter(None, inputs)) for name, path in paths.items() if path is not None}
     if len({path.resolve() for path in found.values()}) < len(found):
         raise DataError("Two outputs have the same file name. Give each its own.")
     return found
+
+
+def _read(read: Callable[..., "mb.Responses"], source: Any, arguments: Namespace) -> "mb.Responses":
+    with showing("Reading"):
+        return read(source, **reading_arguments(arguments))
 
 
 def assess(arguments: Namespace) -> None:
     given = vars(arguments)
     inputs = [*input_files(arguments), *arguments.testlets, *(arguments.subscales or [])]
     outputs = _outputs({name: given[name] for name in _OUTPUTS}, inputs)
-    responses = mb.read_responses(arguments.file or mb.example(arguments.example), **reading_arguments(arguments))
+    source = mb.example(arguments.example) if arguments.example else arguments.file
+    responses = _read(mb.read_responses, source, arguments)
     if arguments.example and responses.reading:
         responses = replace(responses, reading=responses.reading.of_example(arguments.example))
+    if arguments.split is not None:
+        from mirtbayes.dimensionality.splitting import require_splittable
+
+        require_splittable(responses, arguments.split)
     if "scored" in outputs:
         print(f"Wrote {write_scored(responses, outputs.pop('scored'))}", file=sys.stderr)
     settings = {name: given[name] for name in _SETTINGS}
@@ -82,11 +93,15 @@ def assess(arguments: Namespace) -> None:
         for name, path in outputs.items():
             print(f"Wrote {_writers(result, arguments)[name](path)}", file=sys.stderr)
     if arguments.indices:
-        show(f"\n{indices.heading(result.indices)}\n{indices.as_text(result.indices)}")
-        show(wording.wrap(result.agreement))
-        facts |= {"indices": _records(result.indices), "agreement": result.agreement}
+        with showing("The other indices"):
+            each, agreement = result.indices, result.agreement
+        show(f"\n{indices.heading(each)}\n{indices.as_text(each)}")
+        show(wording.wrap(agreement))
+        facts |= {"indices": _records(each), "agreement": agreement}
     elif arguments.indices is None and not arguments.json:
-        show("\n" + wording.wrap(indices.agreement(result.verdict_indices, result, naming=False)))
+        with showing("The other indices"):
+            each = result.verdict_indices
+        show("\n" + wording.wrap(indices.agreement(each, result, naming=False)))
     if arguments.split is not None:
         parts = mb.split_sample(responses, arguments.split, **settings)
         show(f"\n{parts}")
@@ -112,7 +127,7 @@ def _unused_outputs(arguments: Namespace) -> list[str]:
 
 
 def invariance(arguments: Namespace) -> None:
-    responses = mb.read_responses(arguments.file, **reading_arguments(arguments))
+    responses = _read(mb.read_responses, arguments.file, arguments)
     model = {name: getattr(arguments, name) for name in ("guessing", "family", "testlets")}
     found = mb.invariance(responses, arguments.dims, **model)
     if not arguments.json:
@@ -139,13 +154,15 @@ def score(arguments: Namespace) -> None:
     outputs = _outputs({"out": arguments.out}, [os.path.expanduser(path) for path in (arguments.model, arguments.file)])
     saved = mb.load(arguments.model)
     fit = saved.major_fit if isinstance(saved, mb.Result) else saved
-    persons = fit.read_responses(arguments.file, **reading_arguments(arguments))
+    persons = _read(fit.read_responses, arguments.file, arguments)
     for finding in persons.findings:
         print(finding.message, file=sys.stderr)
     if outputs:
         print(f"Wrote {fit.write_scores(outputs['out'], data=persons)}", file=sys.stderr)
     else:
-        with_text_defused(score_table(fit, persons)).to_csv(sys.stdout, lineterminator="\n")
+        with showing("Scoring"):
+            table = score_table(fit, persons)
+        with_text_defused(table).to_csv(sys.stdout, lineterminator="\n")
 
 
 def _records(table: pd.DataFrame) -> list[dict[str, Any]]:

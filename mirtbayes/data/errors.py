@@ -1,6 +1,6 @@
 """The error for input that can't be used."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 
 class DataError(ValueError):
@@ -13,6 +13,6 @@ def listed(names: Iterable[object], most: int = 8) -> str:
     return ", ".join(words[:most]) + (f" and {len(words) - most} more" if len(words) > most else "")
 
 
-def require_choice(setting: str, value: object, choices: Iterable[str]) -> None:
-    if value not in list(choices):
+def require_choice(setting: str, value: object, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
         raise DataError(f"{setting} is {value!r}; choose from {listed(map(repr, choices))}.")

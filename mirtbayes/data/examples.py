@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from mirtbayes.data.columns import numbered_items
+from mirtbayes.data.door import public
 from mirtbayes.data.errors import require_choice
 
 # Persons with each pattern of five answers, from 00000 to 11111.
@@ -15,6 +16,7 @@ _COUNTS = {
 }
 
 
+@public
 def example(name: Literal["lsat6", "lsat7"] = "lsat7") -> pd.DataFrame:
     """A small real data set: five items of the Law School Admission Test.
 

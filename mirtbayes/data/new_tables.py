@@ -17,7 +17,7 @@ from mirtbayes.data.limits import check_size
 from mirtbayes.data.rubric import Rubric
 from mirtbayes.data.sources import from_file, from_memory, is_path
 from mirtbayes.data.table import Codebook, Column, Table
-from mirtbayes.data.tokens import EMPTY, label
+from mirtbayes.data.tokens import EMPTY, as_list, label
 
 type BackgroundCells = Mapping[str, tuple[pd.Series, Codebook]]
 
@@ -65,7 +65,8 @@ class NewTable:
         layout, n_rows_read = rubric.layout, len(table.cells)
         table, repeated = _with_names(table, layout.points_headings)
         names_as_read = table.names
-        long = long_tables.long_columns(table.names, given.get("long") or _if_present(layout.long, table) or None)
+        stated = as_list(given.get("long"))
+        long = long_tables.long_columns(table.names, stated or _if_present(layout.long, table) or None)
         if given.get("long") is None and set(long) & set(rubric.items):
             long = []
         variables = _background_variables(table, model, given.get("group"), given.get("covariates"))

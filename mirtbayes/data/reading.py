@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from mirtbayes.data import diagnosis, distractors, roles, rows
 from mirtbayes.data.answers import Answers, Codes, Key
 from mirtbayes.data.background_reading import read_background
+from mirtbayes.data.door import public
 from mirtbayes.data.errors import DataError
 from mirtbayes.data.file_options import FileOptions
 from mirtbayes.data.item_table import ItemTable, read_item_table
@@ -33,6 +34,7 @@ type Group = str | ArrayLike | None
 type Covariates = Names | pd.DataFrame | Mapping[str, ArrayLike] | None
 
 
+@public
 def read_responses(
     source: FilePath | pd.DataFrame | ArrayLike | Mapping[str, Any],
     *,

@@ -28,7 +28,7 @@ from mirtbayes.inference.fitting import with_posterior
 from mirtbayes.inference.model.specification import Specification
 from mirtbayes.inference.posterior.samplers import SamplerSettings
 
-_FEWEST_PERSONS = 10
+FEWEST_PERSONS = 10
 _QUICK_ANSWERS, _QUICK_PAIRS = 15_000, 800  # up to here the predictive checks take about a second
 
 
@@ -180,7 +180,7 @@ def assess(
         advice = in_order_of_factors(advise(ladder.spec, solutions, subscales), fits)
     if k and settings.method in ("laplace", "nuts"):
         status(f"{settings.method} for {k} dimension(s)")
-        fits[k] = with_posterior(fits[k], settings.method, settings.seed, SamplerSettings(progress=False))
+        fits[k] = with_posterior(fits[k], settings.method, settings.seed, SamplerSettings())
     checks = {}
     if settings.check or (settings.check is None and _is_quick_to_check(spec.responses)):
         for n_dims in range(max(k - 1, 1), k + 1):
@@ -228,6 +228,6 @@ def _require_assessable(spec: Specification) -> None:
             f"{responses.n_items} items with variance are too few: telling one dimension from two takes at least 5. "
             "Add items. mb.fit can fit one dimension to 3 or 4."
         )
-    if responses.size < _FEWEST_PERSONS:
-        raise DataError(f"{responses.size:.0f} persons are too few: an assessment takes at least {_FEWEST_PERSONS}.")
+    if responses.size < FEWEST_PERSONS:
+        raise DataError(f"{responses.size:.0f} persons are too few: an assessment takes at least {FEWEST_PERSONS}.")
     require_linked(responses)

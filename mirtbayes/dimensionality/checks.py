@@ -16,6 +16,7 @@ from mirtbayes.inference.fit import Fit
 from mirtbayes.inference.fitting import with_posterior
 from mirtbayes.inference.posterior.predictive import as_scores, expected_scores, replicate
 from mirtbayes.inference.posterior.samplers import SamplerSettings
+from mirtbayes.runtime.progress import step
 
 MOST_PERSONS = 20_000
 MOST_ITEMS = 500  # every pair has five measures at every draw
@@ -111,6 +112,7 @@ def check(
         real = by_residuals(values, passing) | observed_tables
         return real, by_residuals(answers, passing) | by_tables(answers)
 
+    step(f"replicating the answers in {fit.n_dims} dimension(s)")
     draws = replicate(responses, fit.draws(n_draws), fit.rule(fit.level), seed, both)
     real, replicated = ({name: np.array([draw[name] for draw in side]) for name in side[0]} for side in zip(*draws))
     return PredictiveCheck(_summarise(real, replicated, np.array(responses.items), pairs))

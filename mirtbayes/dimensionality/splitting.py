@@ -8,7 +8,8 @@ import pandas as pd
 
 from mirtbayes.data.errors import DataError
 from mirtbayes.data.responses import Responses
-from mirtbayes.dimensionality.assessment import Assessment
+from mirtbayes.dimensionality.assessment import FEWEST_PERSONS, Assessment
+from mirtbayes.runtime.progress import part
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,15 +30,25 @@ class SplitSample:
         return f"Major dimensions: {tally('n_major')}. All dimensions: {tally('n_dims')}.\n{table}"
 
 
+def require_splittable(responses: Responses, n_parts: int) -> None:
+    responses.require_known_weights()
+    if not 2 <= n_parts <= responses.size / FEWEST_PERSONS:
+        raise DataError(
+            f"{responses.n_persons:,} persons can't be split into {n_parts} part(s). "
+            f"There must be at least 2, with {FEWEST_PERSONS} persons in each."
+        )
+
+
 def split_sample(
     responses: Responses, n_parts: int, seed: int, assess: Callable[[Responses], Assessment]
 ) -> SplitSample:
+    require_splittable(responses, n_parts)
     everyone = responses.one_row_each()
-    if not 2 <= n_parts <= len(everyone.values):
-        raise DataError(f"parts is {n_parts}. It must be at least 2, and leave persons in each part.")
     rows = []
-    for part in np.array_split(np.random.default_rng(seed).permutation(len(everyone.values)), n_parts):
-        result = assess(everyone.take(np.sort(part)))
+    shuffled = np.random.default_rng(seed).permutation(len(everyone.values))
+    for number, persons in enumerate(np.array_split(shuffled, n_parts), 1):
+        with part(f"part {number} of {n_parts}"):
+            result = assess(everyone.take(np.sort(persons)))
         row = {name: getattr(result, name) for name in ("n_persons", "n_dims", "n_major", "capped", "guessing")}
         rows.append(row | {f"rlr{k}": test.rlr for k, test in result.tests.items()})
     return SplitSample(pd.DataFrame(rows, pd.RangeIndex(1, n_parts + 1, name="part")))

@@ -6,6 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from mirtbayes.data.argument_rules import RULES
+from mirtbayes.data.door import require
 from mirtbayes.families.curves import Form
 from mirtbayes.families.steps import Steps
 
@@ -29,6 +31,10 @@ class Parameter:
     prior: Any
     dims: tuple[str, ...] = ()
     falling: bool = False
+
+    def __post_init__(self) -> None:
+        require("dims", self.dims, RULES["Parameter.dims"])
+        require("falling", self.falling, RULES["falling"])
 
 
 class Family:

@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 
+from mirtbayes.data.door import public
 from mirtbayes.data.errors import DataError, listed, require_choice
 from mirtbayes.families.base import Compensatory, Family, Parameter
 
@@ -112,6 +113,7 @@ class Confirmatory(Compensatory):
         Estimate the factor correlations.
     """
 
+    @public
     def __init__(self, pattern: Any, correlated: bool = True) -> None:
         if isinstance(pattern, Mapping):
             pattern = pd.DataFrame({name: dict.fromkeys(items, 1) for name, items in pattern.items()})
@@ -191,7 +193,7 @@ def as_family(family: str | Family | type[Family]) -> Family:
         return family
     if isinstance(family, type) and issubclass(family, Family):
         return family()
-    if family == "confirmatory":
+    if isinstance(family, str) and family == "confirmatory":
         raise DataError("A confirmatory model needs its pattern: family=mb.Confirmatory({'factor': [items]}).")
     require_choice("family", family, NAMED)
     return NAMED[family]()

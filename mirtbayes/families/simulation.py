@@ -51,8 +51,6 @@ def simulate_answers(
         raise DataError("guessing must be at least 0 and below 1.")
     if guessing.ndim and guessing[cells.n_categories > 2].any():
         raise DataError("Only an item with two categories can be guessed. Give the others a guessing of 0.")
-    if not isinstance(n_persons, int | np.integer) or n_persons < 1:
-        raise DataError(f"n_persons is {n_persons!r}; it must be a whole number of at least 1.")
     rng = np.random.default_rng(seed)
     abilities = rng.standard_normal((n_persons, n_dims)) @ correlation_root(correlation, n_dims)
     guessing = np.where(cells.n_categories == 2, guessing, 0)

@@ -9,6 +9,7 @@ import xarray as xr
 from mirtbayes.classical.solution import Rotation, Solution
 from mirtbayes.data.errors import DataError, listed
 from mirtbayes.data.labelled import dataset
+from mirtbayes.data.tokens import as_list
 from mirtbayes.families.curves import Curves
 from mirtbayes.inference.estimate import Estimate
 
@@ -31,7 +32,7 @@ def information(
     position = names.index(factor) if factor in names else int(factor) - 1
     chosen = np.arange(responses.n_items)
     if items is not None:
-        chosen = np.unique([fit.position_of(item) for item in ([items] if isinstance(items, str) else items)])
+        chosen = np.unique([fit.position_of(item) for item in as_list(items)])
     if len(chosen) == 0:
         raise DataError("items is empty. Name at least one, or leave it out for the whole test.")
 

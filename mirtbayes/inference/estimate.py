@@ -9,6 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from mirtbayes.classical.solution import Draws, Metric, Rotation, Solution, Unrotated, rotated_solution
+from mirtbayes.data.door import public
 from mirtbayes.data.errors import DataError, listed
 from mirtbayes.data.labelled import dataset
 from mirtbayes.data.new_persons import as_new_persons
@@ -21,6 +22,7 @@ from mirtbayes.inference.model.specification import Specification
 from mirtbayes.inference.posterior.populations import describe_population
 from mirtbayes.inference.posterior.scores import eap_scores, plausible_values
 from mirtbayes.likelihood.rules import Rule, choose_rule
+from mirtbayes.runtime.progress import showing
 
 NO_MODE = "The fit did not converge"  # begins each problem of the mode's, as against a sampler's
 
@@ -150,6 +152,7 @@ class Estimate:
         """
         return self._population(np.eye(self.n_dims))
 
+    @public
     def rotated_population(self, rotation: Rotation | Solution | None = None) -> xr.Dataset:
         """`population`, in the axes of `scores`.
 
@@ -175,6 +178,7 @@ class Estimate:
         draws = self._posterior.variables
         return self.labelled({name: np.asarray(draws[name].values.std(axis=(0, 1))) for name in self.values})
 
+    @public
     def rotate(self, method: Rotation = "promax", target: Any = None, metric: Metric = "logistic") -> Solution:
         """The items in rotated axes, at the estimate and at every draw.
 
@@ -206,6 +210,7 @@ class Estimate:
         factors = self.spec.coords(self.n_dims)["dim"]
         return Solution("none", metric, self._own_axes, items, factors, estimate, draws, cumulative)
 
+    @public
     def solution(self, metric: Metric = "logistic") -> Solution:
         """The items in the default axes: promax, or the fitted ones where the family or the prior fixes them.
 
@@ -221,7 +226,10 @@ class Estimate:
         """
         return self.rotate("promax" if self._turns_freely else "none", metric=metric)
 
-    def scores(self, rotation: Rotation | Solution | None = None, *, data: Any = None) -> xr.Dataset:
+    @public
+    def scores(
+        self, rotation: Rotation | Solution | None = None, *, data: Any = None, progress: bool | None = None
+    ) -> xr.Dataset:
         """Each person's abilities under the point estimate.
 
         Parameters
@@ -231,6 +239,8 @@ class Estimate:
         data
             New persons, in place of the calibration's: a file or a table, scored as the calibration's file was, or
             `Responses`. Items are matched by name, and a warning names those that are absent.
+        progress
+            As for `assess`.
 
         Returns
         -------
@@ -238,10 +248,18 @@ class Estimate:
             The EAP ``score`` and its posterior ``sd`` [person, dim], and ``reliability`` [dim]. For new persons
             that is 1 less their mean error variance over the model's variance, so it holds for one person too.
         """
-        return eap_scores(self.spec, self.curves, self._axes(rotation), self.level, self.persons_in(data))
+        with showing("Scoring", progress):
+            return eap_scores(self.spec, self.curves, self._axes(rotation), self.level, self.persons_in(data))
 
+    @public
     def plausible_values(
-        self, n_values: int = 5, seed: int = 0, rotation: Rotation | Solution | None = None, *, data: Any = None
+        self,
+        n_values: int = 5,
+        seed: int = 0,
+        rotation: Rotation | Solution | None = None,
+        *,
+        data: Any = None,
+        progress: bool | None = None,
     ) -> xr.DataArray:
         """Draws from each person's posterior, given their answers, group and covariates.
 
@@ -255,19 +273,20 @@ class Estimate:
             For the draws.
         rotation, data
             As for `scores`.
+        progress
+            As for `assess`.
 
         Returns
         -------
         xarray.DataArray
             [draw, person, dim].
         """
-        if not isinstance(n_values, int | np.integer) or n_values < 1:
-            raise DataError(f"n_values is {n_values!r}; it must be a whole number of at least 1.")
-        draws = self.draws(n_values) if "posterior" in self.groups else [self.curves]
-        each = [draws[number % len(draws)] for number in range(n_values)]
-        return plausible_values(
-            self.spec, each, self._axes(rotation), np.random.default_rng(seed), self.persons_in(data)
-        )
+        with showing("Drawing plausible values", progress):
+            draws = self.draws(n_values) if "posterior" in self.groups else [self.curves]
+            each = [draws[number % len(draws)] for number in range(n_values)]
+            return plausible_values(
+                self.spec, each, self._axes(rotation), np.random.default_rng(seed), self.persons_in(data)
+            )
 
     def persons_in(self, data: Any) -> Responses:
         """The calibration's persons, or new ones with its items."""
@@ -277,10 +296,15 @@ class Estimate:
         """The matrix from the fitted abilities to the factors."""
         if not isinstance(rotation, str | Solution | None):
             raise DataError("The first argument is the rotation. Give new persons by name: scores(data=...).")
+        if isinstance(rotation, Solution) and len(rotation.rotation) != self.n_dims:
+            raise DataError(f"That solution has {len(rotation.rotation)} factor(s), and this fit has {self.n_dims}.")
         if rotation is None and not self._turns_freely:
             return self._own_axes
-        return (rotation if isinstance(rotation, Solution) else self.rotate(rotation or "promax")).rotation
+        return (
+            rotation if isinstance(rotation, Solution) else self.rotate("promax" if rotation is None else rotation)
+        ).rotation
 
+    @public
     def simulate(self, n_persons: int, seed: int = 0) -> pd.DataFrame:
         """New persons' answers under the point estimate.
 
@@ -310,6 +334,7 @@ class Estimate:
             scores = scores.astype(int)
         return pd.DataFrame(scores[responses.cells.offsets[:-1] + categories], index, list(responses.items))
 
+    @public
     def draws(self, at_most: int | None = None) -> list[Curves]:
         """The items' curves at evenly spaced posterior draws.
 
@@ -329,7 +354,7 @@ class Estimate:
 
     def position_of(self, item: str | int) -> int:
         items = self.responses.items
-        if item not in items and item not in range(len(items)):
+        if item not in items and not (isinstance(item, int | np.integer) and 0 <= item < len(items)):
             raise DataError(f"There is no item {item!r}. Give a position from 0, or one of {listed(items)}.")
         return items.index(item) if isinstance(item, str) else item
 

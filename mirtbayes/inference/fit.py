@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 import xarray as xr
 
-from mirtbayes.data.errors import DataError
+from mirtbayes.data.door import public
 from mirtbayes.data.responses import Responses
 from mirtbayes.inference.estimate import Estimate, each_draw
 from mirtbayes.inference.mode.search import Mode
@@ -15,6 +15,7 @@ from mirtbayes.inference.model.objective import Objective
 from mirtbayes.inference.posterior import predictive
 from mirtbayes.inference.posterior.coordinates import Posterior
 from mirtbayes.inference.posterior.views import View
+from mirtbayes.runtime.progress import showing
 from mirtbayes.runtime.threads import quiet_blas
 
 _VIEW_DRAWS = 1000
@@ -34,6 +35,7 @@ class Fit(Estimate):
         observed = xr.Dataset({"responses": (("person", "item"), answers)}, self._person_coords)
         return xr.DataTree.from_dict({"posterior": point, "observed_data": observed} | self.groups)
 
+    @public
     def add_log_likelihood(self) -> Self:
         """Put each person's log-likelihood at each draw in `idata`, as ``az.loo`` needs.
 
@@ -47,6 +49,7 @@ class Fit(Estimate):
             self._add("log_likelihood", {"responses": pointwise}, ("person",), like=self._posterior)
         return self
 
+    @public
     def add_predictive(self, seed: int = 0) -> Self:
         """Put answers replicated at each draw in `idata`.
 
@@ -64,6 +67,7 @@ class Fit(Estimate):
         self._add("posterior_predictive", {"responses": answers}, ("person", "item"), like=self._posterior)
         return self
 
+    @public
     def add_prior(self, n_draws: int = 1000, seed: int = 0) -> Self:
         """Put the groups ``prior`` and ``prior_predictive`` in `idata` and, unless this is a MAP, ``log_prior``.
 
@@ -81,8 +85,6 @@ class Fit(Estimate):
         """
         from mirtbayes.inference.model import observed, prior
 
-        if not isinstance(n_draws, int | np.integer) or n_draws < 1:
-            raise DataError(f"n_draws is {n_draws!r}; it must be a whole number of at least 1.")
         model = observed.build(MarginalLikelihood(self.spec, self.n_dims), self.values, self.curves)
         drawn = prior.draw(model, list(self.values), n_draws, seed)
         one_chain = {name: array[None] for name, array in drawn.items()}
@@ -94,6 +96,7 @@ class Fit(Estimate):
             self._add("log_prior", prior.log_densities(model, each_draw(self._posterior)), (), like=self._posterior)
         return self
 
+    @public
     def view_totals(self, seed: int = 0) -> xr.DataTree:
         """Total scores, for ``az.plot_ppc_rootogram``, ``az.plot_loo_pit`` and ArviZ's other predictive plots.
 
@@ -111,6 +114,7 @@ class Fit(Estimate):
         prior_draws = self._curves_at_each(self.groups["prior"]) if "prior" in self.groups else []
         return self._view(seed).of_totals(prior_draws)
 
+    @public
     def view_item(self, item: str | int, seed: int = 0) -> xr.DataTree:
         """One item's answers, for ``az.plot_ppc_pava``, ``az.plot_loo_pit`` and ArviZ's other predictive plots.
 
@@ -130,6 +134,7 @@ class Fit(Estimate):
         position = self.position_of(item)
         return self._view(seed).of_item(position)
 
+    @public
     def loo(self, seed: int = 0, progress: bool | None = None) -> Any:
         """PSIS-LOO over persons, under the exact posterior whichever method made the fit.
 
@@ -141,7 +146,7 @@ class Fit(Estimate):
         seed
             For those draws.
         progress
-            Show NUTS's progress. By default it shows in a terminal.
+            As for `assess`.
 
         Returns
         -------
@@ -150,19 +155,20 @@ class Fit(Estimate):
         """
         from mirtbayes.inference.posterior import leave_one_out
 
-        self.responses.require_known_weights()
-        if seed in self._loos:
+        with showing("Leaving one out", progress):
+            self.responses.require_known_weights()
+            if seed in self._loos:
+                return self._loos[seed]
+            if self.method == "nuts":
+                by_pattern = predictive.pattern_log_likelihoods(self.responses, self.draws(), self.rule(self.level))
+                by_chain = by_pattern.reshape(self._posterior.sizes["chain"], -1, by_pattern.shape[1])
+                self._loos[seed] = leave_one_out.from_draws(self.responses, by_chain)
+            else:
+                estimate = Mode(self.values, self.loglik, self.converged, self.integration_error, self.level)
+                with quiet_blas():
+                    posterior = Posterior(Objective(self.spec, self.n_dims), estimate)
+                    self._loos[seed] = leave_one_out.from_estimate(posterior, seed)
             return self._loos[seed]
-        if self.method == "nuts":
-            by_pattern = predictive.pattern_log_likelihoods(self.responses, self.draws(), self.rule(self.level))
-            by_chain = by_pattern.reshape(self._posterior.sizes["chain"], -1, by_pattern.shape[1])
-            self._loos[seed] = leave_one_out.from_draws(self.responses, by_chain)
-        else:
-            estimate = Mode(self.values, self.loglik, self.converged, self.integration_error, self.level)
-            with quiet_blas():
-                posterior = Posterior(Objective(self.spec, self.n_dims), estimate)
-                self._loos[seed] = leave_one_out.from_estimate(posterior, seed, progress)
-        return self._loos[seed]
 
     def __repr__(self) -> str:
         responses, problems = self.responses, list(self.problems)

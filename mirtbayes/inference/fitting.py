@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from mirtbayes.classical.rotation import principal_axes
-from mirtbayes.data.errors import DataError, require_choice
+from mirtbayes.data.errors import require_choice
 from mirtbayes.inference.estimate import NO_MODE
 from mirtbayes.inference.fit import Fit
 from mirtbayes.inference.mode.ladder import Ladder
@@ -19,6 +19,7 @@ from mirtbayes.inference.posterior.coordinates import Posterior
 from mirtbayes.inference.posterior.samplers import SAMPLERS, SamplerSettings
 from mirtbayes.likelihood.rules import choose_rule
 from mirtbayes.likelihood.tuning import allowed_error
+from mirtbayes.runtime.progress import part
 from mirtbayes.runtime.threads import quiet_blas
 
 type Method = Literal["map", "laplace", "advi", "nuts"]
@@ -64,11 +65,9 @@ def with_posterior(fit: Fit, method: str, seed: int, settings: SamplerSettings) 
     require_choice("method", method, METHODS)
     if method == "map":
         return fit
-    if min(settings.draws, settings.tune, settings.chains) < 1:
-        raise DataError("draws, tune and chains must each be at least 1.")
     fit.responses.require_known_weights()
     objective, patterns = Objective(fit.spec, fit.n_dims), fit.spec.patterns
-    with quiet_blas():
+    with quiet_blas(), part(f"the posterior, by {method.upper()}"):
         mode = Mode(fit.values, fit.loglik, fit.converged, fit.integration_error, fit.level)
         posterior = Posterior(objective, mode, for_nuts=method == "nuts")
         sample = SAMPLERS[method](posterior, settings, np.random.default_rng(seed))

@@ -23,7 +23,7 @@ def with_draws(fit: Fit, at_any_cost: bool) -> tuple[Fit | None, str]:
     # With twice as many draws as coordinates, their covariance is exact.
     n_draws = max(_FEWEST_DRAWS, 2 * sum(array.size for array in fit.values.values()))
     try:
-        found = with_posterior(fit, "laplace", 0, SamplerSettings(draws=n_draws, progress=False))
+        found = with_posterior(fit, "laplace", 0, SamplerSettings(draws=n_draws))
     except DataError as error:
         return None, f"left out. {error}"
     return found, ". ".join(["laplace", *found.problems[len(fit.problems) :]])

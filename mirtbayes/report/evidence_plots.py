@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from mirtbayes.classical.solution import Solution
+from mirtbayes.data.door import public
 from mirtbayes.data.errors import DataError
 from mirtbayes.data.limits import MAX_PAIRED_ITEMS
 from mirtbayes.dimensionality import checks
@@ -27,6 +28,7 @@ _TITLES = {
 }
 
 
+@public
 def rlr(result: Assessment) -> Figure:
     """RLR against its lower bound, on a scale that opens up near 1.
 
@@ -73,6 +75,7 @@ def rlr(result: Assessment) -> Figure:
     return made
 
 
+@public
 def scree(result: IndexedAssessment) -> Figure:
     """Eigenvalues of the polychorics with parallel analysis, corrected for guessing where the verdict is.
 
@@ -115,6 +118,7 @@ def by_dimension(solution: Solution) -> pd.DataFrame:
     return table.iloc[np.lexsort((-size.max(axis=1), size.argmax(axis=1)))]
 
 
+@public
 def loadings(source: Fit | Assessment | Solution) -> Figure:
     """Rotated loadings, with every item named. Of more than 150 items, only those that lead each dimension.
 
@@ -161,6 +165,7 @@ def loadings(source: Fit | Assessment | Solution) -> Figure:
     return made
 
 
+@public
 def residuals(fit: Fit | Assessment) -> Figure:
     """Correlations that the model leaves between items (Q3). A block of one colour is a missed dimension.
 
@@ -191,6 +196,7 @@ def residuals(fit: Fit | Assessment) -> Figure:
     return made
 
 
+@public
 def predictive_check(check: PredictiveCheck | Fit | Assessment, n_columns: int = 3) -> Figure:
     """Each measure on replicated data against its value on the real data, and the score distribution.
 
@@ -235,6 +241,7 @@ def predictive_check(check: PredictiveCheck | Fit | Assessment, n_columns: int =
     return made
 
 
+@public
 def guessing(result: IndexedAssessment) -> Figure:
     """Yeh's curves. With guessing, hard items level off above zero for low scorers.
 

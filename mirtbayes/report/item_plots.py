@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from mirtbayes import fit_statistics
+from mirtbayes.data.door import public
 from mirtbayes.data.errors import DataError
 from mirtbayes.dimensionality.assessment import Assessment
 from mirtbayes.dimensionality.fit_arguments import as_fit
@@ -52,6 +53,7 @@ def _names(dims: Plane) -> dict[str, str]:
     return {"xlabel": f"Ability {dims[0]}", "ylabel": f"Ability {dims[1]}"}
 
 
+@public
 def category_curves(fit: Fit | Assessment, item: str | int = 0) -> Figure:
     """The chance of each of an item's categories, by ability.
 
@@ -92,6 +94,7 @@ def _direction(fit: Fit, position: int) -> np.ndarray:
     return rise / max(np.linalg.norm(rise), 1e-300)
 
 
+@public
 def surface(fit: Fit | Assessment, item: str | int = 0, dims: Plane = (1, 2)) -> Figure:
     """An item's response surface: the chance of a right answer, or an ordered item's expected score.
 
@@ -124,6 +127,7 @@ def surface(fit: Fit | Assessment, item: str | int = 0, dims: Plane = (1, 2)) ->
     return made
 
 
+@public
 def contour(fit: Fit | Assessment, item: str | int = 0, dims: Plane = (1, 2)) -> Figure:
     """Lines of equal chance of a right answer, or of an ordered item's equal expected score.
 
@@ -162,6 +166,7 @@ def _central_intercepts(fit: Fit) -> np.ndarray:
     return np.nanmean(intercepts, axis=1)
 
 
+@public
 def item_vectors(fit: Fit | Assessment, dims: Plane = (1, 2)) -> Figure:
     """An arrow for each item: it starts at its difficulty, points where it measures, and is as long as it is steep.
 
@@ -209,6 +214,7 @@ def item_vectors(fit: Fit | Assessment, dims: Plane = (1, 2)) -> Figure:
     return made
 
 
+@public
 def information(
     fit: Fit | Assessment, item: str | int | None = None, dims: Plane = (1, 2), factor: int | str | None = None
 ) -> Figure:

@@ -20,6 +20,7 @@ from mirtbayes.report.item_table import ItemTable
 from mirtbayes.report.methods import priors_in_words, reading_rows
 from mirtbayes.report.model_section import formatted_testlets, model_facts
 from mirtbayes.report.page_parts import embedded, formatted_correlations, source_of, templates, write_page
+from mirtbayes.runtime.progress import step
 
 _SMALL_FIGURE = (5.0, 3.2)
 _FEWEST_FOR_TENTHS = 200  # answers to an item
@@ -48,8 +49,11 @@ def write(result: IndexedAssessment, path: Path) -> Path:
 
 
 def _report_facts(result: IndexedAssessment) -> dict[str, Any]:
+    step("comparing the groups")
     groups = group_facts(result) if result.n_dims else None
+    step("the model's fit and its items")
     model = model_facts(_item_table(result, groups)) if result.n_dims else None
+    step("the figures and the other indices")
     scores, in_full = _scores(result, _NAMED_AT_FIRST), _scores(result, _NAMED_AT_LAST)
     testlets = formatted_testlets(result.fit)
     testlets.insert(3, "origin", np.where(testlets["testlet"].isin(result.declared_testlets), "declared", "found"))

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from mirtbayes.data.errors import DataError
 from mirtbayes.report.style import ACCENT, INK, MUTED, WARNING, figure, plain
 from mirtbayes.studies.summaries import Study
 
@@ -41,6 +42,8 @@ def study(found: Study) -> Figure:
     -------
     matplotlib.figure.Figure
     """
+    if not isinstance(found, Study):
+        raise DataError(f"This takes a study from mb.study, not {type(found).__name__}.")
     table = found.summary
     if "right" not in table:
         made, axes = figure(6.4, 1.5 + 0.25 * len(table))

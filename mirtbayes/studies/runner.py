@@ -14,7 +14,9 @@ import numpy as np
 import pandas as pd
 
 from mirtbayes.data.errors import DataError
-from mirtbayes.runtime.progress import progress_bar
+from mirtbayes.runtime.files import naming_failure
+from mirtbayes.runtime.interrupts import interruptible
+from mirtbayes.runtime.progress import showing, unseen
 from mirtbayes.runtime.threads import n_threads, quiet_blas, single_thread
 from mirtbayes.studies.cell import Cell
 from mirtbayes.studies.tasks import perform
@@ -38,7 +40,7 @@ def _key(cell: Cell, replication: int, seed: int) -> str:
 def replicate(cell: Cell, replication: int, seed: int) -> Row:
     key, began = _key(cell, replication, seed), time.perf_counter()
     try:
-        with single_thread(), quiet_blas():
+        with single_thread(), quiet_blas(), interruptible(), unseen():
             outcome, error = perform(cell, np.random.default_rng(int(key, 16))), None
     except Exception as failure:  # a failed fit is a result of the study
         outcome, error = {}, f"{type(failure).__name__}: {failure}"
@@ -63,18 +65,19 @@ def run(
     client: Any = None,
     progress: bool | None = None,
 ) -> pd.DataFrame:
-    if replications < 1 or (workers is not None and workers < 1):
-        raise DataError("replications and workers must each be at least 1.")
     jobs = {_key(cell, number, seed): (cell, number, seed) for number in range(replications) for cell in cells}
     with path.open("ab") as file:
         rows, length = read_rows(path)
         file.truncate(length)
-        waiting = [job for key, job in jobs.items() if key not in rows]
-        with progress_bar("Replications", progress, len(jobs), initial=len(jobs) - len(waiting)) as bar:
-            for row in _on_cluster(waiting, client) if client else _on_processes(waiting, workers or n_threads()):
+    waiting = [job for key, job in jobs.items() if key not in rows]
+    n_saved = len(jobs) - len(waiting)
+    with showing("Study", progress) as shown:
+        shown.count(n_saved, len(jobs), "replications")
+        finished = _on_cluster(waiting, client) if client else _on_processes(waiting, workers or n_threads())
+        for n_done, row in enumerate(finished, n_saved + 1):
+            with naming_failure(path), path.open("ab") as file:
                 file.write(json.dumps(row, default=lambda number: number.item()).encode() + b"\n")
-                file.flush()
-                bar.update()
+            shown.count(n_done, len(jobs), "replications")
     rows, _ = read_rows(path)
     # A saved row may lack columns that designs have gained since.
     return pd.DataFrame([{"key": key} | asdict(cell) | rows[key] for key, (cell, _, _) in jobs.items()])

@@ -4,6 +4,7 @@ from functools import cached_property
 
 import pandas as pd
 
+from mirtbayes.data.door import public
 from mirtbayes.dimensionality.assessment import Assessment
 from mirtbayes.dimensionality.guessing import diagnostic_table
 from mirtbayes.dimensionality.indices import wording
@@ -26,6 +27,7 @@ class IndexedAssessment(Assessment):
         return Evidence(self, corrected=False), Evidence(self, corrected=True)
 
     @cached_property
+    @public
     def indices(self) -> pd.DataFrame:
         """What each other index decides. Computed on first use, so the verdict never waits for it.
 
@@ -39,6 +41,7 @@ class IndexedAssessment(Assessment):
         return self.evidence[self.guessing != "none"]
 
     @cached_property
+    @public
     def verdict_indices(self) -> pd.DataFrame:
         """`indices` on that side alone."""
         return decide([self.verdict_evidence])

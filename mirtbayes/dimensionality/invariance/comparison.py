@@ -21,6 +21,7 @@ from mirtbayes.families.true_scores import ScoreMoments
 from mirtbayes.inference.fit import Fit
 from mirtbayes.inference.fitting import map_fit
 from mirtbayes.inference.mode.ladder import Ladder
+from mirtbayes.runtime.progress import step
 
 type Scores = Mapping[str, Sequence[str]]
 
@@ -66,14 +67,18 @@ def compare_groups(
     fit: Fit, settings: Settings | None = None, scores: Scores | None = None, assesses_groups: bool = True
 ) -> Comparison:
     """`settings` are for each group's own assessment, which is most of the cost."""
+    step("fitting the scalar model")
     scalar, notes = _scalar_model(fit)
     whole, groups = scalar.spec, split(scalar.spec, scalar.n_dims)
     on_one_scale = [group.weighted_as_in_the_whole() for group in groups]
     start = [GroupItems.under(scalar, number, group) for number, group in enumerate(groups)]
+    step("fitting the metric model")
     metric = SharedSlopes(on_one_scale, Ties(whole), start, scalar.level)
+    step("fitting each group alone")
     own_fits = [own_fit(group, items) for group, items in zip(on_one_scale, metric.estimates)]
     table = model_table(own_fits, metric, scalar)
 
+    step("measuring the items' differences")
     keys = _keys(scalar, scores or _scores_of(scalar))
     found = item_differences(whole, groups, metric.estimates, np.array(list(keys.values())) != 0)
     effects = [GroupEffects(found, number, group) for number, group in enumerate(groups)]
@@ -86,6 +91,7 @@ def compare_groups(
         notes.append("The model from which the items' differences come did not converge.")
     if not assesses_groups:
         notes.append("Each group's own number of dimensions is left out, to save time.")
+    step("finding each group's dimensions")
     # Testing k fits k + 1, which shows whether a group departs from the model. Climbing further would be slow.
     most = max(scalar.n_dims, _TESTED_AT_LEAST)
     settings = replace(settings or Settings(), max_dims=most, method="map", check=False)

@@ -38,7 +38,7 @@ class LeaveOneOut(ELPDDataLOO):
         return f"{super().__str__()}\n\nJudged by {self.judged_by}, with a Monte Carlo error of {self.mc_error:.2f}."
 
 
-def from_estimate(posterior: Posterior, seed: int, progress: bool | None) -> LeaveOneOut:
+def from_estimate(posterior: Posterior, seed: int) -> LeaveOneOut:
     """By the cheapest draws that are precise enough: weighted normal ones, a short NUTS run, or a full one."""
     responses, rng = posterior.objective.spec.responses, np.random.default_rng(seed)
     posterior.widen_rule(rng)
@@ -49,7 +49,7 @@ def from_estimate(posterior: Posterior, seed: int, progress: bool | None) -> Lea
         found = from_draws(responses, by_pattern[None], log_ratios)
         if not found.warning and found.mc_error <= _MOST_MC_ERROR:
             return found
-    for settings in SamplerSettings(**_SHORT_RUN, progress=progress), SamplerSettings(progress=progress):
+    for settings in SamplerSettings(**_SHORT_RUN), SamplerSettings():
         z = nuts(posterior, settings, rng).z
         _, by_pattern = _evaluate(posterior, z.reshape(-1, posterior.size))
         found = from_draws(responses, by_pattern.reshape(*z.shape[:2], -1))

@@ -9,7 +9,7 @@ import numpy as np
 from mirtbayes.inference.mode.quasi_newton import LBFGS
 from mirtbayes.inference.model.objective import Evaluation
 from mirtbayes.inference.posterior.coordinates import Posterior, Sample
-from mirtbayes.runtime.progress import progress_bar
+from mirtbayes.runtime.progress import part
 from mirtbayes.runtime.threads import n_threads, single_thread
 
 _ELBO_DRAWS = 64
@@ -23,7 +23,6 @@ class SamplerSettings:
     draws: int = 1000
     tune: int = 200
     chains: int = 4
-    progress: bool | None = None
 
 
 def laplace(posterior: Posterior, settings: SamplerSettings, rng: np.random.Generator) -> Sample:
@@ -85,10 +84,11 @@ def nuts(posterior: Posterior, settings: SamplerSettings, rng: np.random.Generat
         ["z"],
         make_initial_point_fn=lambda seed: np.random.default_rng(seed).standard_normal(posterior.size),
     )
-    with progress_bar("Sampling", settings.progress, settings.chains * (settings.tune + settings.draws)) as bar:
+    n_draws = settings.chains * (settings.tune + settings.draws)
+    with part("sampling") as progress:
 
         def advance(chains: list[Any]) -> None:
-            bar.update(sum(chain.finished_draws for chain in chains) - bar.n)
+            progress.count(sum(chain.finished_draws for chain in chains), n_draws, "draws")
 
         trace = nutpie.sample(
             model,
