@@ -92,7 +92,7 @@ def test_booklets_need_a_link():
 
 
 def test_limits_are_refused_before_any_work():
-    with pytest.raises(mb.DataError, match="limit is 2,000"):
-        mb.assess(np.zeros((3, 5000), np.int8))
+    with pytest.raises(mb.DataError, match="limit is 20,000"):
+        mb.assess(np.zeros((3, 25_000), np.int8))
     with pytest.raises(mb.DataError, match="limit of 10,000,000 persons"):
         mb.assess(np.broadcast_to(np.int8(0), (50_000_000, 60)))

@@ -73,10 +73,10 @@ def _is_table(value: Any) -> bool:
     return _is_several(value) and getattr(value, "ndim", 2) <= 2
 
 
-def _is_design(value: Any) -> bool:
+def _has_named_columns(value: Any) -> bool:
     if isinstance(value, list | tuple):
         return all(isinstance(cell, Mapping) for cell in value)
-    return isinstance(value, pd.DataFrame) or (isinstance(value, Mapping) and any(map(_is_list, value.values())))
+    return isinstance(value, pd.DataFrame) or (isinstance(value, Mapping) and any(map(_is_several, value.values())))
 
 
 def _is_numeric(value: Any) -> bool:
@@ -142,12 +142,12 @@ RULES: dict[str, Rule] = {
     "client": Rule("a Dask client", lambda value: hasattr(value, "submit")),
     "covariates": _any_of("names of columns, or a table of values", _is_name, _is_several),
     "cut": Rule("a number", _is_number),
-    "design": _any_of("a design's name, a file, or a table with a row for each cell", _is_path, _is_design),
+    "design": _any_of("a design's name, a file, or a table with a row for each cell", _is_path, _has_named_columns),
     "dims": Rule("two different dimensions, such as (1, 2)", _is_plane),
     "discrepancies": Rule("{name: function}", _maps_to_functions),
     "guessing": Rule("'auto', 'estimate', a number, or a list or a mapping by item", _is_guessing),
     "id_width": _whole_from(0),
-    "item_info": _any_of("a file or a DataFrame", _is_path, _is_a(pd.DataFrame)),
+    "item_info": _any_of("a file or a table", _is_path, _has_named_columns),
     "key": _any_of("a file, a string, a list or a mapping of the right options", _is_path, _is_whole, _is_several),
     "long": Rule("the names of the person, item and response columns", _is_list),
     "ordered": _any_of("True, names, or {name: (lowest, highest)}", _SWITCH.accepts, _NAMES.accepts, _is_a(Mapping)),
