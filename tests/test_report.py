@@ -96,7 +96,7 @@ def test_flags_and_item_rest_correlations():
     slopes[0], slopes[1], intercepts[2] = 0.1, -1.5, 5
     table = mb.simulate(slopes, intercepts, 3000)
     fit = mb.fit(table)
-    shown = ItemTable(fit, fit.solution(), fit.item_fit, {}, {}).formatted()
+    shown = ItemTable(fit, fit.solution(), {}, {}).formatted()
     assert list(shown["flags"]) == ["weak", "negative", "very easy"] + [""] * 9
     turned = table.assign(item2=1 - table["item2"])
     expected = [table[item].corr(turned.drop(columns=item).sum(axis=1)) for item in table]

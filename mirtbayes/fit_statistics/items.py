@@ -31,14 +31,14 @@ _FEWEST_NODES, _USUAL_NODES, _FEWEST_SAMPLED = 1024, 4096, 500
 _FIGURES = ["s_x2", "df", "p", "rmsea", "rmsd"]
 
 
-def item_fit(fit: Estimate) -> pd.DataFrame:
+def item_fit(fit: Estimate, most_work: float = _MOST_WORK) -> pd.DataFrame:
     """A row for each item. It raises nothing: if the whole table is left out, ``attrs["left_out"]`` says why."""
     responses, index = fit.responses, pd.Index(fit.responses.items, name="item")
     try:
         with quiet_blas():
             if obstacle := obstacle_to_tests(fit):
                 raise DataError(obstacle)
-            strata, nodes = _affordable(strata_of(responses, fit.curves), fit.curves)
+            strata, nodes = _affordable(strata_of(responses, fit.curves), fit.curves, most_work)
             n_levels = max(int((each.booklets.seen @ (responses.cells.n_categories - 1)).max()) for each in strata) + 1
             by_stratum = [_tables(each, fit.curves, nodes, n_levels) for each in strata]
             tables = Tables(*(np.sum(parts, axis=0) for parts in zip(*by_stratum)))
@@ -66,16 +66,13 @@ def _figures(fit: Estimate, tables: Tables, n_answers: np.ndarray) -> dict[str, 
     return dict(zip(_FIGURES, np.where(df > 0, np.array(figures), nan)))
 
 
-def _affordable(strata: list[Stratum], curves: Curves) -> tuple[list[Stratum], Nodes]:
+def _affordable(strata: list[Stratum], curves: Curves, most_work: float) -> tuple[list[Stratum], Nodes]:
     """Where time is short, fewer nodes, and then evenly spaced persons: gaps may give each a booklet of their own."""
     n_nodes = max(_USUAL_NODES, 2 * sum(each.responses.size for each in strata))
     n_nodes, kept, spacing = min(n_nodes, 2**16), strata, 1
     while True:
         nodes = nodes_for(curves, n_nodes)
-        if (
-            sum(total_scores.work_of(curves.cells, len(nodes.weights), each.booklets.seen) for each in kept)
-            < _MOST_WORK
-        ):
+        if sum(total_scores.work_of(curves.cells, len(nodes.weights), each.booklets.seen) for each in kept) < most_work:
             return kept, nodes
         if n_nodes >= 2 * _FEWEST_NODES:
             n_nodes /= 2

@@ -5,7 +5,6 @@ from typing import Any
 
 from mirtbayes.dimensionality.explanation import sample_line
 from mirtbayes.dimensionality.wording import fraction
-from mirtbayes.fit_statistics import item_fit
 from mirtbayes.inference.fit import Fit
 from mirtbayes.report.exports import has_solution
 from mirtbayes.report.group_section import group_facts
@@ -40,7 +39,7 @@ def _facts(fit: Fit) -> dict[str, Any]:
         "reliabilities": reliabilities.map(fraction).reset_index().rename(columns={"dim": "dimension"}).astype(str),
         "correlations": correlations,
         "testlets": formatted_testlets(fit),
-        "model": model_facts(ItemTable(fit, solution, item_fit(fit), {}, flags)),
+        "model": model_facts(ItemTable(fit, solution, {}, flags)),
         "groups": groups,
         "findings": fit.responses.findings,
         "reading": reading_rows(fit.responses),

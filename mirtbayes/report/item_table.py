@@ -10,7 +10,7 @@ import pandas as pd
 from mirtbayes.classical.solution import Solution
 from mirtbayes.data.responses import Responses
 from mirtbayes.dimensionality.wording import LONG_TEST, fraction
-from mirtbayes.fit_statistics.items import LARGE, MODERATE
+from mirtbayes.fit_statistics.items import LARGE, MODERATE, item_fit
 from mirtbayes.inference.fit import Fit
 
 _SALIENT = 0.3  # a loading
@@ -18,6 +18,7 @@ _UNRELATED = 0.1  # a correlation
 _FEW_GAPS = 0.05  # of the answers
 _RARELY = 0.05  # right, or wrong
 _MOST_FLAGGED_ROWS = 60
+_MOST_WORK = 1e9  # nanoseconds for S-X², as a page has much else to compute
 # The gravest first.
 FLAGS = {
     "check the key": "another option goes with the rest of the test better than the key does",
@@ -40,9 +41,12 @@ class ItemTable:
 
     fit: Fit
     solution: Solution | None
-    item_fit: pd.DataFrame
     scores: Mapping[str, Sequence[str]]
     known_flags: Mapping[str, Collection[str]]  # the items that have each
+
+    @cached_property
+    def item_fit(self) -> pd.DataFrame:
+        return item_fit(self.fit, _MOST_WORK)
 
     @property
     def is_long(self) -> bool:

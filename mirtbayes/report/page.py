@@ -11,7 +11,6 @@ from mirtbayes.data.errors import DataError
 from mirtbayes.dimensionality import explanation, indices, verdict
 from mirtbayes.dimensionality.indices import IndexedAssessment
 from mirtbayes.dimensionality.wording import LONG_TEST, fraction, level, name_items
-from mirtbayes.fit_statistics import item_fit
 from mirtbayes.report import evidence_plots as plots
 from mirtbayes.report.command import reproducing_command
 from mirtbayes.report.exports import has_solution
@@ -90,7 +89,7 @@ def _item_table(result: IndexedAssessment, groups: dict[str, Any] | None) -> Ite
         "dependent": explanation.runaway_items(result),
         "differs by group": groups["differing_items"] if groups else (),
     }
-    return ItemTable(fit, fit.solution() if has_solution(fit) else None, item_fit(fit), result.advice.scores, flags)
+    return ItemTable(fit, fit.solution() if has_solution(fit) else None, result.advice.scores, flags)
 
 
 def _scores(result: IndexedAssessment, most_named: int) -> pd.DataFrame:
