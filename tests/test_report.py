@@ -153,3 +153,10 @@ def test_labels_in_another_script_are_never_boxes(has_the_font, tmp_path, monkey
     with warnings.catch_warnings(action="error"):
         figure.savefig(tmp_path / "a.png")
     assert figure.axes[0].get_yticklabels()[3].get_text() == ("数学" if has_the_font else "no. 4")
+
+
+def test_independent_items_have_a_page_without_scores(tmp_path):
+    result = mb.assess(np.random.default_rng(0).integers(2, size=(400, 10)), guessing=0, check=False)
+    text = text_of(result.report(tmp_path / "a.html"))
+    assert result.n_dims == 0 and "Don't report a score" in text and "Precision" not in text
+    assert "at most one dimension" in result.agreement

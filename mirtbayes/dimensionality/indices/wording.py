@@ -19,13 +19,16 @@ def agreement(indices: pd.DataFrame, result: Assessment, naming: bool = True) ->
     found, is_lower_limit, n_scores = others[side], others[f"{side}_at_least"], result.n_major
     if others.empty:
         return "No other index could be computed for these data."
+    dimensions = count(n_scores, "dimension")
+    if n_scores == 0:  # most indices can't say fewer than one
+        found, n_scores, dimensions = found.clip(lower=1), 1, "at most one dimension"
     kinds = {
         "more": found > n_scores,
         "fewer": (found < n_scores) & ~is_lower_limit,
         "only a lower limit": (found <= n_scores) & is_lower_limit,
     }
     dissent = {kind: found.index[which] for kind, which in kinds.items() if which.any()}
-    n_alike, dimensions = len(found) - sum(map(len, dissent.values())), count(n_scores, "dimension")
+    n_alike = len(found) - sum(map(len, dissent.values()))
     if not dissent:
         return f"Every other index that could be computed ({len(found)}) finds {dimensions}."
     tallies = [f"{n_alike or 'none'} {_find(n_alike)} {dimensions}"]
