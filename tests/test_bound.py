@@ -17,6 +17,7 @@ KINDS = {
     "testlets": {"testlets": "2:4:6"},
     "booklets": {"blocks": 6},
     "weights": {"weight_sd": 0.5},
+    "groups": {"groups": 3, "group_gap": 0.5},
 }
 
 
@@ -35,7 +36,7 @@ def test_a_plain_test_keeps_the_cut_of_the_first_release():
     assert regression.null_cut(features, 0.01) == pytest.approx(57.4048, abs=1e-4)
 
 
-@pytest.mark.parametrize("columns", [*KINDS.values(), {"n_dims": 8, "n_items": 48}, {"n_persons": 100}])
+@pytest.mark.parametrize("columns", [*KINDS.values(), {"n_dims": 8, "n_items": 48}, {"n_persons": 40}, {"n_persons": 50_000}])
 def test_other_tests_get_the_wide_calibration(columns):
     responses, features = true_conditions(**columns)
     assert not regression.is_plain(features)
@@ -45,11 +46,13 @@ def test_other_tests_get_the_wide_calibration(columns):
 @pytest.mark.parametrize(
     ("columns", "reason"),
     [
-        ({"n_items": 60, "testlets": "25"}, "longest testlet = 25"),
-        ({"n_items": 200, "weight_sd": 1.3}, "weight leverage"),
+        ({"n_items": 60, "testlets": "35"}, "longest testlet = 35"),
+        ({"n_items": 600, "n_persons": 400, "weight_sd": 1.6}, "weight leverage"),
+        ({"n_persons": 100_000, "n_items": 6, "categories": 11}, "such weights or categories"),
+        ({"groups": 50}, "groups = 50"),
         ({"n_items": 100, "blocks": 25}, "missing share = 0.92"),
-        ({"n_items": 300, "n_dims": 6}, "items times dimensions = 1800"),
-        ({"n_persons": 40, "intercept_sd": 0}, "persons = 40"),
+        ({"n_items": 500, "n_dims": 6}, "items times dimensions = 3000"),
+        ({"n_persons": 25, "intercept_sd": 0}, "persons = 25"),
     ],
 )
 def test_what_was_not_calibrated_is_named(columns, reason):
@@ -67,7 +70,7 @@ def test_booklets_are_described_by_their_item_pairs():
 @pytest.mark.parametrize("kind", KINDS)
 def test_false_rejections_are_near_alpha(kind, tmp_path):
     design = {
-        "n_items": [12 if kind in ("ordered", "weights") else 24],
+        "n_items": [12 if kind in ("ordered", "weights", "groups") else 24],
         "n_persons": 500,
         "link": "logit",
         "slope": 1.4,
@@ -87,13 +90,20 @@ def test_the_wide_calibration_recovers_a_known_correction():
         persons=rng.integers(100, 20_000, n),
         mean_categories=rng.integers(2, 8, n),
         weight_leverage=rng.uniform(0, 2, n),
+        groups=rng.integers(1, 5, n),
+        item_contrasts=rng.uniform(0, 4, n),
+        estimated=rng.integers(2, size=n),
+        crowding=rng.uniform(0, 1, n),
         error=None,
     )
     location, spread = regression.location_and_spread(rows, plain)
-    roots = rng.normal(location + 0.05 * rows["weight_leverage"] ** 2, spread * np.exp(0.3 * rows["weight_leverage"]))
+    leverage = np.log1p(rows["weight_leverage"] ** 2)
+    roots = rng.normal(location + 0.05 * leverage * rows["crowding"], spread * np.exp(0.3 * leverage**2))
     model = calibration.fit_wide(rows.assign(g2_diff=roots**3 * (rows["items"] - rows["dims"])), plain)
-    assert model["location"]["leverage^2"] == pytest.approx(0.05, abs=0.005)
-    assert model["log_spread"]["leverage"] == pytest.approx(0.3, abs=0.06)
+    # Several terms are alike, so it is their sum that must be right.
+    shift = pd.DataFrame(regression.wide_terms(rows, model["location"])) @ pd.Series(model["location"])
+    assert np.sqrt(np.mean((shift - 0.05 * leverage * rows["crowding"]) ** 2)) < 0.004
+    assert model["log_spread"]["leverage*leverage"] == pytest.approx(0.3, abs=0.06)
     assert model["quantiles"][model["alphas"].index(0.05)] == pytest.approx(1.645, abs=0.08)
 
 

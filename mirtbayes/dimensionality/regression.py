@@ -18,6 +18,7 @@ from mirtbayes.likelihood.tuning import FEWEST_TO_OUTWEIGH, ITEMS_TO_OUTWEIGH
 
 MOST_PERSONS = 20_000  # in the first calibration
 MOST_WIDE_PERSONS = 100_000  # larger samples are given this one's bound
+_MOST_WIDENING = 8  # a bound that is vaguer than this would hide real dimensions
 LEAST_OVERLAP = 0.15  # the share of persons who saw the rarest pair; booklets have less
 _PLAIN_KIND = {
     "mean_categories": (2, 2),
@@ -117,11 +118,17 @@ def _quantile(model: Mapping[str, Any], alpha: float) -> float:
     return float(np.interp(-np.log(alpha), -np.log(model["alphas"]), model["quantiles"]))
 
 
+def _wide_correction(features: Mapping[str, Any]) -> tuple[Any, Any]:
+    """What is added to the plain calibration's location, and what multiplies its spread."""
+    wide = coefficients()["wide"]
+    return _predicted(wide_terms(features, [*wide["location"], *wide["log_spread"]]), wide)
+
+
 def null_cut(features: Mapping[str, Any], alpha: float) -> Any:
     """The upper `alpha` quantile of the G² difference when the k dimensions are all there is."""
     plain, wide = coefficients()["null"], coefficients()["wide"]
     location, spread = location_and_spread(features, plain)
-    shift, widening = _predicted(wide_terms(features, [*wide["location"], *wide["log_spread"]]), wide)
+    shift, widening = _wide_correction(features)
     root = np.where(
         is_plain(features),
         location + _quantile(plain, alpha) * spread,
@@ -146,14 +153,17 @@ def is_plain(features: Mapping[str, Any]) -> Any:
 
 
 def is_covered(features: Mapping[str, Any]) -> Any:
-    return is_plain(features) | np.all(list(within(features, coefficients()["wide"]["ranges"]).values()), axis=0)
+    is_within = np.all(list(within(features, coefficients()["wide"]["ranges"]).values()), axis=0)
+    return is_plain(features) | (is_within & (_wide_correction(features)[1] <= _MOST_WIDENING))
 
 
 def out_of_range(responses: Responses, features: Mapping[str, float], alpha: float) -> str:
     """What about this test neither calibration covers, or nothing."""
     if not is_covered(features):
-        name = next(name for name, holds in within(features, coefficients()["wide"]["ranges"]).items() if not holds)
-        return f"{name.replace('_', ' ')} = {features[name]:.4g}"
+        for name, holds in within(features, coefficients()["wide"]["ranges"]).items():
+            if not holds:
+                return f"{name.replace('_', ' ')} = {features[name]:.4g}"
+        return "such weights or categories in a sample of this size"
     return "" if 0.001 <= alpha <= 0.1 else f"α = {alpha:g}"
 
 
