@@ -36,7 +36,9 @@ def test_a_plain_test_keeps_the_cut_of_the_first_release():
     assert regression.null_cut(features, 0.01) == pytest.approx(57.4048, abs=1e-4)
 
 
-@pytest.mark.parametrize("columns", [*KINDS.values(), {"n_dims": 8, "n_items": 48}, {"n_persons": 40}, {"n_persons": 50_000}])
+@pytest.mark.parametrize(
+    "columns", [*KINDS.values(), {"n_dims": 8, "n_items": 48}, {"n_persons": 40}, {"n_persons": 50_000}]
+)
 def test_other_tests_get_the_wide_calibration(columns):
     responses, features = true_conditions(**columns)
     assert not regression.is_plain(features)
@@ -47,7 +49,7 @@ def test_other_tests_get_the_wide_calibration(columns):
     ("columns", "reason"),
     [
         ({"n_items": 60, "testlets": "35"}, "longest testlet = 35"),
-        ({"n_items": 600, "n_persons": 400, "weight_sd": 1.6}, "weight leverage"),
+        ({"n_items": 600, "n_persons": 400, "weight_sd": 1.6}, "such weights"),
         ({"n_persons": 100_000, "n_items": 6, "categories": 11}, "such weights or categories"),
         ({"groups": 50}, "groups = 50"),
         ({"n_items": 100, "blocks": 25}, "missing share = 0.92"),

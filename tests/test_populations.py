@@ -176,6 +176,13 @@ def test_countries_that_differ_in_difficulties_get_no_dimension_for_it():
     assert "Some items differ in difficulty from one group to another" in words(result)
 
 
+def test_such_differences_do_not_hide_a_second_score():
+    data = drawn(n_items=24, n_persons=2000, n_dims=2, groups=2, group_gap=0.3, item_shift_sd=0.8)
+    result = mb.assess(data, guessing=0)
+    assert (result.n_dims, result.n_major) == (2, 2)
+    assert {data.items[::2], data.items[1::2]} == set(result.advice.scores.values())
+
+
 def test_a_multistage_test_stays_one_population():
     rng = np.random.default_rng(0)
     slopes, difficulties = rng.uniform(1, 1.8, 48), np.repeat([0, -1.2, 0, 1.2], 12) + rng.normal(0, 0.4, 48)

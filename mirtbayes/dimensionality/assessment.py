@@ -19,7 +19,6 @@ from mirtbayes.dimensionality.populations import BOOKLETS, count_between_groups
 from mirtbayes.dimensionality.preparation import Preparation
 from mirtbayes.dimensionality.prospects import FEWEST_FOR_A_SECOND, blind_spot
 from mirtbayes.dimensionality.scores.advice import ScoreAdvice, advise
-from mirtbayes.dimensionality.scores.parts import Factors
 from mirtbayes.dimensionality.scores.scoring_model import in_order_of_factors, scoring_fit
 from mirtbayes.dimensionality.settings import Settings
 from mirtbayes.dimensionality.speededness import Speededness
@@ -176,8 +175,7 @@ def assess(
     fits, k = dict(climb.fits), climb.n_dims
     advice = ScoreAdvice(0)
     if k:
-        solutions = [Factors.of(ladder.spec, fits[n].values, fits[n].curves) for n in range(1, k + 1)]
-        advice = in_order_of_factors(advise(ladder.spec, solutions, subscales), fits)
+        advice = in_order_of_factors(advise(ladder.spec, climb.solutions(), subscales), fits)
     if k and settings.method in ("laplace", "nuts"):
         status(f"{settings.method} for {k} dimension(s)")
         fits[k] = with_posterior(fits[k], settings.method, settings.seed, SamplerSettings())

@@ -10,8 +10,9 @@ from mirtbayes.data.errors import DataError
 from mirtbayes.dimensionality import bootstrap, regression
 from mirtbayes.dimensionality.conditions import conditions
 from mirtbayes.dimensionality.exploration import count_scores, highest_rung, rough_margin
-from mirtbayes.dimensionality.populations import count_between_groups
+from mirtbayes.dimensionality.populations import count_between_groups, factors_within_groups
 from mirtbayes.dimensionality.prospects import Prospects
+from mirtbayes.dimensionality.scores.parts import Factors
 from mirtbayes.dimensionality.settings import Settings
 from mirtbayes.dimensionality.statistics import independence_loglik, pooled_independence_loglik, rlr
 from mirtbayes.families.curves import Curves, linear_curves
@@ -76,14 +77,19 @@ class Climb:
             if prospects.are_spent(k + 1):
                 self.ending = "two minor"
                 break
-        self._leave_out_group_differences()
+        self._top = self.n_dims
+        self.n_dims -= count_between_groups(self.fits[self._top], self._last_cut(self._top))
         return self
 
-    def _leave_out_group_differences(self) -> None:
-        """Go back to the lowest rung that has all the dimensions which vary within groups."""
-        within = [k - count_between_groups(self.fits[k], self.tests[k - 1].g2_cut) for k in range(2, self.n_dims + 1)]
-        if within:
-            self.n_dims = next(k for k, count in enumerate([1, *within], 1) if count >= within[-1])
+    def solutions(self) -> list[Factors]:
+        """Of rising dimension within groups, each from the highest rung that has so many."""
+        found = (factors_within_groups(self.fits[k], self._last_cut(k)) for k in range(1, self._top + 1))
+        by_dims = {factors.curves.n_dims: factors for factors in found}
+        return [by_dims[k] for k in sorted(by_dims) if k <= self.n_dims]
+
+    def _last_cut(self, n_dims: int) -> float:
+        """What the last dimension had to exceed."""
+        return self.tests[n_dims - 1].g2_cut if n_dims > 1 else 0.0
 
     def fit(self, n_dims: int) -> Fit:
         if n_dims not in self.fits:

@@ -8,6 +8,8 @@ import numpy as np
 from mirtbayes.data.booklets import find_booklets
 from mirtbayes.data.responses import Finding
 from mirtbayes.dimensionality.exploration import Exploration
+from mirtbayes.dimensionality.scores.parts import Factors
+from mirtbayes.families.curves import LinearCurves
 from mirtbayes.inference.fit import Fit
 from mirtbayes.inference.mode.ladder import Ladder
 from mirtbayes.inference.model.specification import Specification
@@ -46,12 +48,28 @@ def count_between_groups(fit: Fit, g2_cut: float) -> int:
 
     That is how shared items express a difference in their difficulty from one group to another.
     """
+    return fit.n_dims - _axes_within_groups(fit, g2_cut).shape[1]
+
+
+def factors_within_groups(fit: Fit, g2_cut: float) -> Factors:
+    """The solution without those dimensions, which would blur the others."""
+    axes, curves = _axes_within_groups(fit, g2_cut), fit.curves.within_groups
+    if axes.shape[1] == fit.n_dims or not isinstance(curves, LinearCurves):
+        return Factors.of(fit.spec, fit.values, fit.curves)
+    curves = replace(curves, slopes=curves.slopes @ axes, structure=fit.spec.structure(axes.shape[1]))
+    return Factors.of(fit.spec, {"slopes": curves.slopes, "intercepts": curves.intercepts}, curves)
+
+
+def _axes_within_groups(fit: Fit, g2_cut: float) -> np.ndarray:
+    """[dim, axis]: the principal axes of the information within groups, but for those that lie between them."""
     if (population := fit.curves.population) is None:
-        return 0
+        return np.eye(fit.n_dims)
     precision = posterior_precision(fit.curves.within_groups, fit.spec.patterns.response_rate)
     information, axes = np.linalg.eigh(precision - np.eye(fit.n_dims))
     whitening = np.linalg.solve(population.within_root, axes)
     # What each axis adds to G², nearly.
     within = fit.responses.size * (information - np.log1p(information))
     between = fit.responses.size * information * np.diag(whitening.T @ population.predicted @ whitening)
-    return int(((within < g2_cut) & (between > 2 * within))[:-1].sum())
+    is_between = (within < g2_cut) & (between > 2 * within)
+    is_between[-1] = False
+    return axes[:, ~is_between]
