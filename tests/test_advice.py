@@ -78,7 +78,7 @@ def test_scores_follow_added_value(sizes, correlation, n_scores):
         assert set(result.advice.scores.values()) == {names(end - size + 1, end) for size, end in zip(sizes, ends)}
         assert f"item1:item{sizes[0]}" in result.verdict
     elif result.n_dims > 1:
-        assert "It is led by item" in result.verdict
+        assert " is led by item" in result.verdict
 
 
 def test_each_column_of_scores_is_the_score_of_that_name(tmp_path):

@@ -32,7 +32,7 @@ def test_three_items_can_be_fitted_and_two_cannot():
 def test_few_persons(n_items, n_persons):
     result = finite(answers(n_items, 1, n_persons))
     assert result.n_dims == 1
-    assert result.table.loc[1, "bound"].startswith("bootstrap")
+    assert result.table.loc[1, "bound"] == "regression"
     assert result.indices["uncorrected"].notna().sum() > 10
 
 

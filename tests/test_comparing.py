@@ -44,7 +44,7 @@ def test_loo_is_exact_leave_one_out(method, tiny):
 
 def test_loo_from_nuts_is_arviz_own_and_weighted_normal_draws_agree():
     data = mb.example("lsat7")
-    sampled = mb.fit(data, method="nuts", chains=2, log_likelihood=True)
+    sampled = mb.fit(data, method="nuts", chains=2, draws=2000, log_likelihood=True)
     ours, theirs, weighted = sampled.loo(), az.loo(sampled.idata), mb.fit(data).loo()
     assert (ours.elpd, ours.se, ours.p) == pytest.approx((theirs.elpd, theirs.se, theirs.p), abs=0.02)
     assert (ours.judged_by, weighted.judged_by) == ("NUTS", "importance sampling")

@@ -112,8 +112,8 @@ def test_more_dimensions_never_fit_worse(seed, n_items):
 def test_a_worse_solution_is_replaced_by_the_padded_one(monkeypatch):
     finish = search.Search.finish
 
-    def spoiled(self):
-        found = finish(self)
+    def spoiled(self, margin=0.0):
+        found = finish(self, margin)
         return found if self.objective.n_dims == 1 else search.Mode(found.values, found.loglik - 1000, True, 0, 1)
 
     monkeypatch.setattr(search.Search, "finish", spoiled)
