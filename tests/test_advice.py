@@ -115,6 +115,7 @@ def test_a_lower_limit_gives_no_firm_count():
     assert "Report at least three scores" in result.verdict
 
 
+@pytest.mark.usefixtures("interpreted")
 def test_a_blueprint_is_judged_and_never_approved_by_other_dimensions(tmp_path):
     table = subtests([10] * 3, 0.4, 1500)
     crossing = mb.assess(table, guessing=0, subscales=np.tile(np.eye(3), (10, 1)))

@@ -76,7 +76,7 @@ def arguments(prior, family, items, weights):
 
 @cache
 def sampled(*cell):
-    return mb.fit(**arguments(*cell), method="nuts", chains=1, tune=100, draws=250)
+    return mb.fit(**arguments(*cell), method="nuts", chains=1, tune=100, draws=400)
 
 
 @pytest.mark.filterwarnings("ignore:`find_MAP` will return")

@@ -42,6 +42,7 @@ def test_a_family_of_your_own_is_fitted_by_every_method(method):
     assert fit.standard_errors["slopes"].max() < 0.2
 
 
+@pytest.mark.usefixtures("interpreted")
 def test_four_parameter_recovery():
     rng, (slopes, intercepts) = np.random.default_rng(0), items(20, 1, 2.5)
     right = 0.2 + 0.8 * 0.9 * special.expit(rng.normal(size=(40_000, 1)) @ slopes.T + intercepts)

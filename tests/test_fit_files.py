@@ -34,6 +34,7 @@ def test_every_fit_that_a_user_meets_is_a_whole_one(result, tmp_path):
         (TABLE, {"n_dims": 2, "family": "partially_compensatory"}, "PartiallyCompensatory", "difficulties_2"),
     ],
 )
+@pytest.mark.usefixtures("interpreted")
 def test_a_fit_writes_its_files(data, options, headline, column, tmp_path):
     fit = mb.fit(data, **options)
     parameters = pd.read_csv(fit.write_parameters(tmp_path / "items.csv"), index_col=0)

@@ -142,6 +142,7 @@ def test_two_dimensions():
     assert found.table.loc["configural", "loglik"] == pytest.approx(apart, abs=0.1)
 
 
+@pytest.mark.usefixtures("interpreted")
 def test_rasch_and_confirmatory_models_keep_their_constraints():
     rasch = compared(sample({2: 1}, slopes=np.ones((16, 1))), family="rasch")
     assert list(rasch.table["df"][1:]) == [0, 15] and rasch.table.loc["metric", "chi2"] < 0.1

@@ -81,6 +81,7 @@ def assert_same(found, expected, tolerance=2e-4):
     ],
     ids=str,
 )
+@pytest.mark.usefixtures("interpreted")
 def test_the_calibration_s_file_gets_its_scores_again(table, tmp_path, options):
     table.to_csv(tmp_path / "exam.csv", index=False)
     fit = calibrate(tmp_path / "exam.csv", **options)

@@ -237,6 +237,7 @@ def test_loo_prefers_the_true_family(family):
     np.testing.assert_allclose(idata["log_likelihood"]["responses"][0, 5], exact, atol=2e-3)
 
 
+@pytest.mark.usefixtures("interpreted")
 def test_rasch_is_masters_partial_credit_model():
     intercepts = true_items("partial_credit", 8, 1, [2, 3, 4, 5] * 2, slope=1)[1]
     table = mb.simulate(np.full(8, 1.2), intercepts, 4000, family="partial_credit")
@@ -248,6 +249,7 @@ def test_rasch_is_masters_partial_credit_model():
     assert fit.loglik == pytest.approx(exact, abs=0.02)
 
 
+@pytest.mark.usefixtures("interpreted")
 def test_a_confirmatory_pattern_takes_graded_items():
     responses, (slopes, intercepts) = ordered_answers(10, 2, 3000, correlation=0.6), ordered_items(10, 2)
     fit = mb.fit(responses, family=mb.Confirmatory(slopes))
@@ -360,6 +362,7 @@ def sequential(slopes, intercepts):
     return probability
 
 
+@pytest.mark.usefixtures("interpreted")
 def test_a_family_of_ones_own_gives_category_probabilities():
     rng, slopes = np.random.default_rng(0), ordered_items(8, 1)[0]
     intercepts = rng.uniform(-0.5, 1.5, (8, 3))  # unlike graded ones, in any order

@@ -55,6 +55,7 @@ def by_reference(fit, model=reference.graded):
 
 
 @pytest.mark.parametrize(("n_dims", "family"), [(1, "logistic"), (2, "logistic"), (1, "partial_credit"), (1, "rasch")])
+@pytest.mark.usefixtures("interpreted")
 def test_the_likelihood_matches_an_independent_integral(n_dims, family):
     fit = mb.fit(three_groups(n_dims), n_dims, family=family)
     model = reference.graded if family == "logistic" else reference.partial_credit
@@ -119,6 +120,7 @@ def test_draws_in_two_dimensions_turn_with_their_slopes():
     assert np.median(falls) == pytest.approx(fit.n_params / 2, rel=0.25)
 
 
+@pytest.mark.usefixtures("interpreted")
 def test_a_prior_of_the_users_is_on_the_coefficients_in_their_own_units():
     data, priors = three_groups(1), {"coefficients": pm.Normal.dist(1e-5, 1e-7)}
     fit = mb.fit(data, priors=priors)
@@ -136,6 +138,7 @@ def test_the_users_model_has_the_same_density_and_draws_grouped_answers():
     np.testing.assert_allclose(by_group["drawn"], by_group["seen"], atol=0.4)
 
 
+@pytest.mark.usefixtures("interpreted")
 def test_a_family_without_kernels_takes_groups():
     data = drawn(n_items=12, n_persons=3000, groups=2, group_gap=1, link="probit", slope=0.9)
     fit = mb.fit(data, family=NormalOgive())

@@ -105,6 +105,7 @@ def test_single_precision():
     assert loglik == pytest.approx(double.loglik, abs=0.1)
 
 
+@pytest.mark.usefixtures("interpreted")
 def test_a_non_centred_prior_leaves_the_slopes_free_to_turn():
     def prior(name, dims):
         return pm.Deterministic(name, pm.LogNormal("spread", 1, 0.01) * pm.Normal("z", dims=dims), dims=dims)
@@ -126,6 +127,7 @@ def test_a_prior_for_positive_slopes_keeps_its_axes(prior, tmp_path):
     assert mb.load(tmp_path / "fit.nc").scores().equals(fit.scores())
 
 
+@pytest.mark.usefixtures("interpreted")
 def test_a_fit_that_loses_a_column_says_so():
     fit = mb.fit(ONE, 2, priors={"slopes": pm.Normal.dist(1, 0.05)})
     assert not fit.converged and "span only 1" in fit.problems[0]
@@ -141,6 +143,7 @@ def test_a_fit_that_loses_a_column_says_so():
     ],
     ids=["testlets", "bifactor", "confirmatory", "log-normal"],
 )
+@pytest.mark.usefixtures("interpreted")
 def test_free_signs_are_found(options, n_dims, free):
     objective = Objective(specify(mb.read_responses(TWO), **options), n_dims)
     assert list(objective.symmetry.free_signs) == free

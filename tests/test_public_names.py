@@ -87,6 +87,7 @@ mb.asses
     assert errors[1].startswith("<string>:5") and "asses" in errors[1]
 
 
+@pytest.mark.usefixtures("interpreted")
 def test_guessing_may_be_any_array_and_may_mix_estimates_with_numbers():
     table = answers(10, 1, 2000, slope=2, guessing=0.2)
     mixed = ["estimate"] * 5 + [0.2] * 5
