@@ -180,6 +180,14 @@ def test_real_tests(file, reading, options, n_major):
         assert all(len({item[0] for item in items}) == 1 for items in result.advice.scores.values())
 
 
+def test_most_of_a_rating_scale_is_no_testlet():
+    table = pd.read_csv(shared("data/bfi.csv"))
+    table["weight"] = np.random.default_rng(2027).lognormal(0, 0.6, len(table))
+    data = mb.read_responses(table, items="A1:O5", ordered=True, weights="weight", weight_kind="sampling")
+    result = mb.assess(data, max_dims=5)
+    assert set(result.advice.scores.values()) == {tuple(f"{scale}{n}" for n in range(1, 6)) for scale in "ACENO"}
+
+
 def test_a_picked_contrast_is_cut_to_what_a_new_sample_shows():
     rng, n_items, n_persons = np.random.default_rng(0), 100, 500
     spike, claimed, shown = np.r_[1.0, np.zeros(n_items - 1)], [], []

@@ -104,10 +104,10 @@ class Climb:
 
     def _margin(self, n_dims: int) -> float:
         """From the nearer of the tests that this rung takes part in, where rough fits have been explored."""
-        if n_dims == 1 or not self.ladder.has_searched(n_dims):
+        if n_dims == 1 or n_dims > self.ladder.highest_searched:
             return 0.0
         margin = rough_margin(self.ladder, n_dims - 1, self.settings)
-        if self.ladder.has_searched(n_dims + 1):
+        if n_dims < self.ladder.highest_searched:
             return min(abs(margin), abs(rough_margin(self.ladder, n_dims, self.settings)))
         return margin
 

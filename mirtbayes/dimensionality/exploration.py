@@ -22,7 +22,7 @@ from mirtbayes.dimensionality.scores.parts import NARROW, Factors
 from mirtbayes.dimensionality.settings import Settings
 from mirtbayes.dimensionality.testlets.clusters import Cluster, Clusters
 from mirtbayes.dimensionality.testlets.dependence import Dependence
-from mirtbayes.dimensionality.testlets.subtests import stands_apart
+from mirtbayes.dimensionality.testlets.subtests import may_be_a_scale, stands_apart
 from mirtbayes.families.curves import LinearCurves
 from mirtbayes.inference.mode import starts
 from mirtbayes.inference.mode.ladder import Ladder
@@ -151,8 +151,18 @@ class Exploration:
 
     def _add(self, clusters: Clusters) -> bool:
         new = [cluster for cluster in clusters.new(self.ladder.spec.testlets.of_item < 0) if self._may_try(cluster)]
-        found = [*self._found, *new]
+        found = [*self._found, *(cluster for cluster in new if not self._is_most_of_a_scale(cluster))]
         return self._change_to(found, self._ladder_with(found, clusters))
+
+    def _is_most_of_a_scale(self, cluster: Cluster) -> bool:
+        """Of one that the next rung shows. As a testlet it would keep that scale from getting its dimension."""
+        spec = self.ladder.spec
+        if not may_be_a_scale(cluster, self._curves) or self.n_dims >= highest_rung(spec, self.settings):
+            return False
+        wider = self.ladder.search(self.n_dims + 1)
+        factor_of = np.abs(Factors.of(spec, wider.rough, wider.rough_curves).pattern).argmax(axis=1)
+        factors = np.unique(factor_of[list(cluster)])
+        return len(factors) == 1 and self._largest < (factor_of == factors[0]).sum() <= 2 * len(cluster)
 
     def _review(self, clusters: Clusters) -> bool:
         # A cluster may take another's items, as the two may be halves of one task or of one dimension.

@@ -141,5 +141,10 @@ def _is_cheaper(personal: PersonalRule, n_nodes: float, curves: LinearCurves, pa
     personal_cost = patterns.response_rate @ by_answer * (tuning.POINT_COST * personal.n_points + tuning.ANSWER_COST)
     if n_nodes * nodes_by_cell.sum() > tuning.CACHED_TABLE or _is_nearly_normal(curves, patterns):
         return bool(lattice_cost > personal_cost)
-    favour = tuning.LATTICE_FAVOUR_WITH_GUESSING if curves.guessing.any() else tuning.LATTICE_FAVOUR
-    return bool(lattice_cost > favour * personal_cost)
+    return bool(lattice_cost > _lattice_favour(curves) * personal_cost)
+
+
+def _lattice_favour(curves: LinearCurves) -> float:
+    if curves.guessing.any():
+        return tuning.LATTICE_FAVOUR_WITH_GUESSING
+    return tuning.LATTICE_FAVOUR_WITH_RATINGS if curves.cells.n_categories.mean() >= 4 else tuning.LATTICE_FAVOUR

@@ -31,6 +31,7 @@ NODE_COST, POINT_COST, ANSWER_COST = 0.04, 0.7, 50
 TABLE_COST = 12  # of one row of a lattice's table, against one addition
 TESTLET_NODE_COST = 0.6  # of one node of a testlet, against a whole answer
 LATTICE_FAVOUR, LATTICE_FAVOUR_WITH_GUESSING = 2.5, 6
+LATTICE_FAVOUR_WITH_RATINGS = 0.7  # their posteriors are rounder, and some raters stray far outside a lattice
 
 # Points around each person
 MOST_PILOTS, PILOT_TILES, MIRRORS = 4, 2, 3

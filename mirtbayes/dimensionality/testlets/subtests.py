@@ -14,6 +14,11 @@ _SCALE_VARIANCE = 2.0  # times a broad ability's
 _WEAKER, _FAR_WEAKER = 0.9, 0.7  # than the usual slope; a narrow cluster is more likely a task, and needs the second
 
 
+def may_be_a_scale(cluster: Cluster, curves: LinearCurves) -> bool:
+    """A questionnaire has no tasks, and its scales may be short."""
+    return len(cluster) >= FEWEST_ITEMS and curves.cells.n_categories[list(cluster)].min() >= _RATING_CATEGORIES
+
+
 def stands_apart(cluster: Cluster, curves: LinearCurves) -> bool:
     """Whether a testlet of `curves` has too little to do with the broad dimensions to be a task within one."""
     members, testlet = list(cluster), curves.structure.testlets.of_item
@@ -21,9 +26,7 @@ def stands_apart(cluster: Cluster, curves: LinearCurves) -> bool:
     if np.linalg.norm(loadings[members], axis=1).mean() < _LEAST_BROAD_LOADING:
         return True
 
-    # A questionnaire has no tasks, and its scales may be short.
-    is_scale = len(members) >= FEWEST_ITEMS and curves.cells.n_categories[members].min() >= _RATING_CATEGORIES
-    if is_scale and curves.testlet_variances[testlet[members[0]]] > _SCALE_VARIANCE:
+    if may_be_a_scale(cluster, curves) and curves.testlet_variances[testlet[members[0]]] > _SCALE_VARIANCE:
         return True
 
     # A passage adds its ability to the usual slope on the broad one. A subtest's takes the place of part of that.

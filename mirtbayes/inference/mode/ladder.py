@@ -44,6 +44,10 @@ class Ladder:
         return n_dims in self._searches
 
     @property
+    def highest_searched(self) -> int:
+        return max(self._searches, default=0)
+
+    @property
     def roughness(self) -> float:
         """A gap between rough log-likelihoods so wide that finishing them wouldn't close it."""
         return tuning.ROUGH_ERROR * np.sqrt(max(1, self.spec.responses.size / tuning.USUAL_SIZE))
