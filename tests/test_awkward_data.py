@@ -96,3 +96,10 @@ def test_limits_are_refused_before_any_work():
         mb.assess(np.zeros((3, 25_000), np.int8))
     with pytest.raises(mb.DataError, match="limit of 10,000,000 persons"):
         mb.assess(np.broadcast_to(np.int8(0), (50_000_000, 60)))
+
+
+@pytest.mark.parametrize("n_dims", [1, 2])
+def test_far_more_items_than_persons(n_dims):
+    result = mb.assess(answers(800, n_dims, 30), guessing=0, testlets="none")
+    assert result.n_dims == n_dims
+    assert result.tests[n_dims].bound == "rule of thumb (far more items than persons)"

@@ -146,13 +146,18 @@ class Climb:
 
     def _cut(self, null: Fit, gain: float) -> tuple[float, str, int]:
         """What the G² difference must exceed, where that comes from, and the bootstrap's replicates."""
-        spec, asked, alpha = null.spec, self.settings.bound, self.settings.alpha
+        spec, asked, alpha, lowest = null.spec, self.settings.bound, self.settings.alpha, 0.0
         if spec.is_built_in_ladder:
             features = conditions(spec, linear_curves_at(spec, null.n_dims, null.values))
             outside = regression.out_of_range(spec.responses, features, alpha)
             rough = regression.rough_cut(spec.added_parameters(null.n_dims))
             if asked == "auto" and outside and gain > _FAR_ABOVE * rough * (1 + features["weight_leverage"] ** 2):
                 return rough, "rule of thumb (the gain is far above any bound)", 0
+            if outside and spec.patterns.has_very_few_persons:
+                # A spare dimension can then fit one person's answers perfectly, which replicates seldom find.
+                lowest = rough
+                if asked == "auto" and gain < lowest:
+                    return lowest, "rule of thumb (far more items than persons)", 0
         elif asked == "regression":
             raise DataError(
                 "The regression bound is calibrated for the built-in families and their own priors. Use bound='auto'."
@@ -164,7 +169,7 @@ class Climb:
             return float(regression.null_cut(features, alpha)), source, 0
         cut, replicates = self._bootstrap(null.curves, gain, f"bootstrapping {null.n_dims} dimension(s)")
         return (
-            cut,
+            max(cut, lowest),
             f"bootstrap (the regression doesn't cover {outside})" if asked == "auto" else "bootstrap",
             replicates,
         )

@@ -49,6 +49,11 @@ class Patterns:
         """So few for the items that the slopes' prior, which shrinks them all, spreads the abilities out."""
         return len(self.response_rate) > max(tuning.FEWEST_TO_OUTWEIGH, tuning.ITEMS_TO_OUTWEIGH * self.weights.sum())
 
+    @property
+    def has_very_few_persons(self) -> bool:
+        """So few for their answers that a spare dimension goes to a single person."""
+        return bool(self.response_rate.sum() > tuning.ANSWERS_FOR_ONE_PERSON * self.weights.sum())
+
     def sum_by_group(self, by_pattern: np.ndarray) -> np.ndarray:
         """[group, 1 + term, column]: weighted sums of [pattern, column], times 1 and times each covariate."""
         assert self.background is not None

@@ -93,7 +93,8 @@ class Search:
         patterns, first_level = self.objective.spec.patterns, 1
         slack = min(tuning.SHARE_OF_MARGIN * abs(margin), tuning.MOST_SLACK * self._allowed_error)
         if self.objective.n_dims > 1 and slack > self._allowed_error:
-            self._allowed_error, first_level = slack, 0 if margin < 0 and self.objective.n_dims > 2 else 1
+            is_costly = self.objective.n_dims > 2 or patterns.has_very_few_persons
+            self._allowed_error, first_level = slack, 0 if margin < 0 and is_costly else 1
         for level in range(first_level, tuning.TOP_LEVEL):
             at_rest = self._first_rested if level == self._first_level else self._optimise(level)
             estimate, pointwise = self._estimate, self._optimiser.current.pointwise
@@ -143,7 +144,9 @@ class Search:
         if self.objective.n_dims == 1 or self.objective.users_bounds:
             return self._allowed_error / 5 if level > 1 else 0.0
         if level == 0:
-            return tuning.ROUGH_CREEP * self.objective.spec.responses.n_items
+            spec = self.objective.spec
+            by_item = tuning.ONE_PERSON_CREEP if spec.patterns.has_very_few_persons else tuning.ROUGH_CREEP
+            return by_item * spec.responses.n_items
         return self._allowed_error / 5
 
     def _aim_at(self, rule: Rule) -> None:
