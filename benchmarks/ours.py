@@ -65,7 +65,7 @@ def time_one_step() -> None:
         few = mb.read_responses(data.iloc[:200], ordered=True)
         mb.fit(few, n_dims, method="nuts", draws=20, tune=20)
     else:
-        every = len(data) // 300 + 1
+        every = len(data) // 1000 + 1
         prepared(data.iloc[::every], persons.iloc[::every])()
     seconds, result = best_time(prepared(data, persons))
     describe = mixing_of if task.endswith("nuts") else estimates_of
