@@ -183,6 +183,7 @@ def test_such_differences_do_not_hide_a_second_score():
     data = drawn(n_items=24, n_persons=2000, n_dims=2, groups=2, group_gap=0.3, item_shift_sd=0.8)
     result = mb.assess(data, guessing=0)
     assert (result.n_dims, result.n_major) == (2, 2)
+    assert sorted(result.table["next_dim"][:2]) == ["groups", "major"]
     assert {data.items[::2], data.items[1::2]} == set(result.advice.scores.values())
 
 

@@ -78,8 +78,7 @@ class Assessment:
     @property
     def n_between_groups(self) -> int:
         """The fitted dimensions that are only differences between groups in the items' difficulty."""
-        top = max((k + 1 for k, test in self.tests.items() if test.retains), default=1)
-        return count_between_groups(self.fits[top], self.tests[top - 1].g2_cut) if top > 1 else 0
+        return len(self._steps_between_groups)
 
     @property
     def blind_spot(self) -> str:
@@ -151,11 +150,19 @@ class Assessment:
         return table[list(dict.fromkeys([*first, *table]))].rename_axis("n_dims")
 
     def _next_dim(self, k: int) -> str:
-        if self.tests[k].retains and k >= self.n_dims:
+        if not self.tests[k].retains:
+            return "curve shape" if self.tests[k].is_curve_shape else "not needed"
+        if k in self._steps_between_groups:
             return "groups"
-        if self.tests[k].retains:
-            return "major" if k < self.n_major else "minor"
-        return "curve shape" if self.tests[k].is_curve_shape else "not needed"
+        n_within = k - sum(step < k for step in self._steps_between_groups)
+        return "major" if n_within < self.n_major else "minor"
+
+    @cached_property
+    def _steps_between_groups(self) -> list[int]:
+        """The k whose next rung adds a dimension that lies between groups."""
+        steps = [k for k, test in self.tests.items() if test.retains]
+        counts = [0, *(count_between_groups(self.fits[k + 1], self.tests[k].g2_cut) for k in steps)]
+        return sorted(steps, key=lambda k: counts[k - 1] - counts[k])[: counts[-1]]
 
 
 def assess(
