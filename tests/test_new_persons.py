@@ -90,9 +90,9 @@ def test_the_calibration_s_file_gets_its_scores_again(table, tmp_path, options):
         assert_same(loaded.scores(data=tmp_path / "exam.csv"), fit.scores())
 
 
-@pytest.mark.parametrize(("n_dims", "tolerance"), [(3, 1e-4), (5, 0.01)])
-def test_several_dimensions_in_another_order_and_alone(n_dims, tolerance):
-    table = answers(5 * n_dims, n_dims, 400, missing=0.05)
+@pytest.mark.parametrize(("n_dims", "n_items", "tolerance"), [(2, 70, 1e-4), (3, 15, 1e-4), (5, 25, 0.01)])
+def test_several_dimensions_in_another_order_and_alone(n_dims, n_items, tolerance):
+    table = answers(n_items, n_dims, 400, missing=0.05)
     fit = mb.fit(table, n_dims)
     scores = fit.scores()
     assert_same(fit.scores(data=table), scores, tolerance)

@@ -85,7 +85,7 @@ def _scoring_rule(spec: Specification, curves: Curves, level: int, persons: Resp
     """One that is made for the test, whoever sits it, so that a person scores the same alone as in a crowd."""
     calibration = spec.responses
     rate = np.maximum(calibration.answered / calibration.size, min(1, _LONGEST_SITTING / calibration.n_items))
-    if curves.n_dims > 2:  # the kind of rule depends on how varied the answers are
+    if curves.n_dims > 1:  # the kind of rule depends on how varied the answers are
         answers = curves.within_groups.simulate(tuning.USUAL_SIZE, np.random.default_rng(0))
         usual = encode(answers, np.ones(len(answers)), calibration.cells, spec.testlets.positions)
     elif persons is calibration:
