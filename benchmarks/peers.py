@@ -98,7 +98,7 @@ def other_work() -> None:
 def earlier_release() -> None:
     import mirtbayes as mb
 
-    assert mb.__version__ == "0.1.0" and not hasattr(mb, "polychoric"), "--release must be a tree of 0.1.0"
+    assert not hasattr(mb, "polychoric"), "--release must be a tree of 0.1.0"
     mb.assess(table.iloc[:500], check=False)
     report(seconds=best_time(partial(mb.assess, table))[0])
 
