@@ -20,7 +20,11 @@ def test_the_example_needs_no_file(capsys):
     output = capsys.readouterr().out
     assert output.startswith("The test has one dimension.")
     lines = output.splitlines()
-    assert len(lines) <= 24 and sum("other ind" in line for line in lines) == 1 and "--report" in output.partition("Next")[2]
+    assert (
+        len(lines) <= 24
+        and sum("other ind" in line for line in lines) == 1
+        and "--report" in output.partition("Next")[2]
+    )
     assert "Parallel analysis" not in output
     assert main(["assess", "--example", "lsat7", "--indices"]) == 0
     assert "Parallel analysis" in capsys.readouterr().out
