@@ -1,19 +1,26 @@
-"""Progress, and Ctrl-C."""
+"""Progress, Ctrl-C, and work in several processes."""
 
 import io
+import multiprocessing
+import os
 import signal
 import sys
 import threading
+from concurrent.futures import BrokenExecutor
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 from support import answers
 
 import mirtbayes as mb
 from mirtbayes.cli import main
+from mirtbayes.inference.posterior.coordinates import Sample
+from mirtbayes.inference.posterior.samplers import SAMPLERS
 from mirtbayes.likelihood import lattice_rule
-from mirtbayes.runtime import progress
+from mirtbayes.runtime import processes, progress
 from mirtbayes.runtime.interrupts import interruptible
 
 
@@ -125,3 +132,46 @@ def test_real_signals_on_one_thread_are_keyboard_interrupts(monkeypatch):
 def test_other_system_errors_stay_as_they_are():
     with pytest.raises(SystemError), interruptible():
         raise SystemError from ValueError()
+
+
+def test_chains_in_several_processes_are_those_of_one(monkeypatch):
+    sample = partial(mb.fit, answers(6, 1, 200), method="nuts", draws=30, tune=30, chains=3)
+    alone = sample().idata["posterior"]["slopes"]
+    monkeypatch.setenv("MIRTBAYES_THREADS", "2")
+    assert sample().idata["posterior"]["slopes"].equals(alone)
+    monkeypatch.setattr(processes, "_can_fork", lambda: False)
+    assert sample().idata["posterior"]["slopes"].equals(alone)
+    assert not np.allclose(alone[0], alone[1])
+
+
+def interrupt_the_parent():
+    os.kill(os.getppid(), signal.SIGINT)
+    signal.pause()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there are workers forked")
+@pytest.mark.parametrize(
+    "mishap, raised",
+    [
+        (interrupt_the_parent, KeyboardInterrupt),
+        (lambda: 1 / 0, ZeroDivisionError),
+        (lambda: os._exit(1), BrokenExecutor),
+    ],
+)
+def test_no_worker_outlives_a_mishap(mishap, raised, monkeypatch):
+    monkeypatch.setenv("MIRTBAYES_THREADS", "2")
+    others, handler = multiprocessing.active_children(), signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(raised):
+            processes.process_map(lambda task: signal.pause() if task else mishap(), range(4))
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    assert set(multiprocessing.active_children()) <= set(others)
+
+
+def test_a_sampler_that_never_moves_says_so(monkeypatch):
+    def stuck(posterior, settings, rng):
+        return Sample(np.zeros((2, 10, posterior.size)), None, True, xr.Dataset({"diverging": 0}))
+
+    monkeypatch.setitem(SAMPLERS, "nuts", stuck)
+    assert "never moved" in " ".join(mb.fit(answers(6, 1, 200), method="nuts").problems)

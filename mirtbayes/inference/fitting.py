@@ -25,6 +25,7 @@ from mirtbayes.runtime.threads import quiet_blas
 type Method = Literal["map", "laplace", "advi", "nuts"]
 METHODS = ("map", *SAMPLERS)
 _EMPTY_COLUMN = 0.05  # the length of a column of slopes
+_STILL = 1e-9  # the SD of a parameter that is fixed
 
 
 def map_fit(ladder: Ladder, n_dims: int) -> Fit:
@@ -110,9 +111,11 @@ def _sampling_problems(draws: xr.Dataset, statistics: xr.Dataset, n_dims: int) -
     import arviz_stats
 
     def worst(found: xr.Dataset, pick: np.ufunc) -> float:
-        varying = [found[name].values[draws[name].std(("chain", "draw")).values > 1e-9] for name in draws]
+        varying = [found[name].values[draws[name].std(("chain", "draw")).values > _STILL] for name in draws]
         return float(pick.reduce(np.concatenate(varying)))
 
+    if not any((draws[name].std(("chain", "draw")) > _STILL).any() for name in draws):
+        return ["The sampler never moved. Give it more tuning draws."]
     problems = []
     with np.errstate(invalid="ignore", divide="ignore"):
         if draws.sizes["chain"] > 1 and not (rhat := worst(arviz_stats.rhat(draws), np.maximum)) <= 1.01:

@@ -5,7 +5,7 @@ The work only names its present step. A thread with a clock does the showing, so
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from threading import Event, Thread
@@ -24,6 +24,7 @@ class Progress:
         self.title, self.step = title, ""
         self.part: Progress | None = None
         self._first_count: tuple[float, int] | None = None
+        self._recount: Callable[[], None] = lambda: None
 
     def count(self, done: int, total: int, things: str) -> None:
         """The step is so many of a known number. The time left follows from the pace since the first count."""
@@ -33,7 +34,13 @@ class Progress:
             left = (time.monotonic() - began) * (total - done) / (done - at_first)
             self.step += f", about {tqdm.format_interval(left)} left"
 
+    def follow(self, n_done: Callable[[], int], total: int, things: str) -> None:
+        """`count` whenever this is shown, for work that goes on in other processes."""
+        self._recount = lambda: self.count(n_done(), total, things)
+        self._recount()
+
     def __str__(self) -> str:
+        self._recount()
         part = self.part
         detail = str(part) if part else self.step
         return f"{self.title}: {detail}" if detail else self.title

@@ -1,16 +1,21 @@
 """Laplace, ADVI and NUTS. Each turns a `Posterior` into a `Sample`."""
 
+import importlib
+import multiprocessing
 from collections.abc import Callable
+from contextvars import copy_context
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
 
 import numpy as np
+import xarray as xr
 
 from mirtbayes.inference.mode.quasi_newton import LBFGS
 from mirtbayes.inference.model.objective import Evaluation
 from mirtbayes.inference.posterior.coordinates import Posterior, Sample
+from mirtbayes.runtime.processes import process_map
 from mirtbayes.runtime.progress import part
-from mirtbayes.runtime.threads import n_threads, single_thread
+from mirtbayes.runtime.threads import single_thread
 
 _ELBO_DRAWS = 64
 _DEEPEST_TREE = 7  # a well-identified model needs 3 or 4; the cap lets an overfitted one end
@@ -66,50 +71,57 @@ def advi(posterior: Posterior, settings: SamplerSettings, rng: np.random.Generat
 
 
 def nuts(posterior: Posterior, settings: SamplerSettings, rng: np.random.Generator) -> Sample:
+    """Each chain has its own seed, so the draws don't depend on the number of cores."""
+    importlib.import_module("nutpie")  # once, and not in every worker
+    posterior.widen_rule(rng)
+    seeds = rng.integers(2**31, size=settings.chains).tolist()
+    n_finished = multiprocessing.RawArray("q", settings.chains)
+
+    def run(chain: int) -> xr.Dataset:
+        return _chain(posterior, settings, seeds[chain], partial(n_finished.__setitem__, chain))
+
+    with part("sampling") as progress:
+        progress.follow(lambda: sum(n_finished), settings.chains * (settings.tune + settings.draws), "draws")
+        chains = xr.concat(process_map(run, range(settings.chains)), "chain")
+    chains = chains.assign_coords(chain=np.arange(settings.chains))
+    return Sample(chains["z"].to_numpy(), None, True, chains.drop_dims("coordinate"))
+
+
+def _chain(posterior: Posterior, settings: SamplerSettings, seed: int, count: Callable[[int], None]) -> xr.Dataset:
+    """The draws, as ``z``, and the sampler's statistics. `count` is told how many draws are finished."""
     import nutpie
     from nutpie.compiled_pyfunc import from_pyfunc
 
-    posterior.widen_rule(rng)
-
-    def logp(z: np.ndarray) -> tuple[float, np.ndarray]:
-        with single_thread():
-            return posterior(z)[:2]
-
+    with single_thread():
+        context = copy_context()  # nutpie calls back from a thread of its own
     model = from_pyfunc(
         posterior.size,
-        lambda: logp,
+        lambda: lambda z: context.run(posterior, z)[:2],
         lambda *seeds: lambda z: {"z": z.copy()},
         [np.dtype(float)],
         [(posterior.size,)],
         ["z"],
         make_initial_point_fn=lambda seed: np.random.default_rng(seed).standard_normal(posterior.size),
     )
-    n_draws = settings.chains * (settings.tune + settings.draws)
-    with part("sampling") as progress:
-
-        def advance(chains: list[Any]) -> None:
-            progress.count(sum(chain.finished_draws for chain in chains), n_draws, "draws")
-
-        trace = nutpie.sample(
-            model,
-            draws=settings.draws,
-            tune=settings.tune,
-            chains=settings.chains,
-            cores=min(settings.chains, n_threads()),
-            seed=int(rng.integers(2**31)),
-            maxdepth=_DEEPEST_TREE,
-            mindepth=_SHALLOWEST_TREE_WITH_TESTLETS if posterior.has_loose_testlet else 0,
-            save_warmup=False,
-            progress_bar=False,
-            progress_callback=advance,
-        )
+    trace = nutpie.sample(
+        model,
+        draws=settings.draws,
+        tune=settings.tune,
+        chains=1,
+        cores=1,
+        seed=seed,
+        maxdepth=_DEEPEST_TREE,
+        mindepth=_SHALLOWEST_TREE_WITH_TESTLETS if posterior.has_loose_testlet else 0,
+        save_warmup=False,
+        progress_bar=False,
+        progress_callback=lambda chains: count(chains[0].finished_draws),
+    )
     z = trace["posterior"]["z"].to_numpy()
-    if z.shape[:2] != (settings.chains, settings.draws) or np.isnan(z).any():
+    if z.shape[:2] != (1, settings.draws) or np.isnan(z).any():
         raise KeyboardInterrupt  # nutpie answers Ctrl-C by returning what it has
     statistics = trace["sample_stats"].to_dataset().rename(depth="tree_depth", logp="lp")
-    return Sample(
-        z, None, True, statistics[["diverging", "energy", "lp", "tree_depth", "n_steps", "step_size"]].drop_attrs()
-    )
+    kept = statistics[["diverging", "energy", "lp", "tree_depth", "n_steps", "step_size"]].drop_attrs()
+    return kept.assign(z=(("chain", "draw", "coordinate"), z))
 
 
 SAMPLERS: dict[str, Callable[[Posterior, SamplerSettings, np.random.Generator], Sample]] = {
