@@ -69,6 +69,22 @@ def test_encodings(encoding, tmp_path):
     same(mb.read_responses(tmp_path / "a.csv"))
 
 
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [("Jörg", "cp1252"), ("Conceição", "cp1252"), ("Hélène", "cp1252"), ("Иванов", "cp1251"), ("O’Neil", "utf-16-le")],
+)
+def test_names_come_back_as_typed_in_any_usual_encoding(name, encoding, tmp_path):
+    names = [f"{name} {number}" for number in range(len(CLEAN))]
+    (tmp_path / "a.csv").write_bytes(csv(WITH_ID.assign(id=names).drop(columns="Größe")).encode(encoding))
+    assert list(mb.read_responses(tmp_path / "a.csv").persons) == names
+
+
+def test_a_wrong_encoding_is_refused_with_its_option(tmp_path):
+    (tmp_path / "a.csv").write_bytes(csv().encode("cp1252"))
+    with pytest.raises(mb.DataError, match="--encoding"):
+        mb.read_responses(tmp_path / "a.csv", encoding="utf-8")
+
+
 @pytest.mark.parametrize(("right", "wrong"), ["✓✗", "БВ"])
 def test_utf8_that_is_unlike_prose(right, wrong, tmp_path):
     (tmp_path / "a.csv").write_text(csv(CLEAN.replace({1: right, 0: wrong})), encoding="utf-8")
@@ -125,12 +141,21 @@ def test_tables_in_memory():
         "key,item\n" + "".join(f"B,{name}\n" for name in CLEAN),
         "Spring exam\nitem," + ",".join(CLEAN) + "\npoints,1,1,1,1,1,1\nkey,B,B,B,B,B,B\n",
         "".join(f"{number}. B\n" for number in range(1, 7)),
+        "".join(f"{number}) B\n" for number in range(1, 7)),
+        "".join(f"{number}: B\n" for number in range(1, 7)),
+        "".join(f"{name}=B\n" for name in CLEAN),
     ],
-    ids=["down", "across", "string", "column", "key first", "across, among other rows", "numbered"],
+    ids=["down", "across", "string", "column", "key first", "among other rows", "1. B", "1) B", "1: B", "Q1=B"],
 )
 def test_key_files(text, tmp_path):
     (tmp_path / "key.csv").write_text(text, encoding="utf-8")
     same(mb.read_responses(LETTERS, key=tmp_path / "key.csv"))
+
+
+@pytest.mark.parametrize("key", [["(B)"] * 6, "1B 2B 3B 4B 5B 6B", "[B,B,B,B,B,B]", ["Rome"] * 6])
+def test_a_key_unlike_the_options_is_refused(key):
+    with pytest.raises(mb.DataError, match="A, B, C .* the key is none of those"):
+        mb.read_responses(LETTERS, key=key)
 
 
 def test_other_keys():

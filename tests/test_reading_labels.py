@@ -105,6 +105,16 @@ def test_indexes_and_long_numbers_in_parquet(tmp_path):
     assert list(mb.read_responses(tmp_path / "parts").person_labels[1:]) == [str(number) for number in ids[1:]]
 
 
+def test_labels_that_a_library_would_take_for_numbers(tmp_path):
+    NAMED.assign(school=["01"] * 20 + ["1"] * 20).to_parquet(tmp_path / "parts", partition_cols=["school"])
+    persons = mb.read_responses(tmp_path / "parts", person=["school", "name"]).persons
+    assert (persons[0], persons[-1]) == (("01", "p0"), ("1", "p39"))
+    (tmp_path / "a.jsonl").write_text('{"id": 1.1, "q": 1.0, "w": 1.5}\n{"id": 1.10, "q": 0, "w": 5e-1}\n')
+    responses = mb.read_responses(tmp_path / "a.jsonl", weights="w")
+    assert list(responses.persons) == ["1.1", "1.10"] and responses.values.tolist() == [[1], [0]]
+    assert responses.weights[0] == pytest.approx(3 * responses.weights[1])
+
+
 def test_labels_of_two_columns_come_back_in_the_scores(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     labels = pd.MultiIndex.from_product(
@@ -132,6 +142,7 @@ def test_the_scored_table_reads_back_and_holds_no_formula(tmp_path):
         ("TOTAL:", SCORES.sum()),
         ("Points Possible", SCORES.max()),
         ("Max", SCORES.max()),
+        ("Max. Punkte", SCORES.max()),
         ("Full marks", SCORES.max()),
         ("Points available", SCORES.max()),
         ("% correct", SCORES.mean().map("{:.0%}".format)),
@@ -153,7 +164,9 @@ def test_persons_named_like_summaries_are_persons():
     assert mb.read_responses(table).persons.equals(table.index)
 
 
-@pytest.mark.parametrize("name", ["KEY", "Answer Key", "answer_key", "**Correct answers**", "Lösung", "Key (Form A)"])
+@pytest.mark.parametrize(
+    "name", ["KEY", "Answer Key", "answer_key", "**Correct answers**", "Lösung", "Key (Form A)", "KEY1", "Ans key 2026"]
+)
 def test_a_key_row_is_found_by_any_usual_label(name, tmp_path):
     table = pd.concat([LETTERS, pd.DataFrame("B", [name], LETTERS.columns)]).rename_axis("name")
     for options in {}, {"key": "B"}, {"key_row": name.upper()}:
@@ -164,6 +177,8 @@ def test_repeats(tmp_path):
     twice = read(NAMED.to_csv() * 2, tmp_path)
     np.testing.assert_array_equal(twice, SCORES)
     assert "40 row(s) that repeat" in said(twice)
+    saved_again = NAMED.to_csv() + NAMED.astype(float).to_csv(header=False)
+    np.testing.assert_array_equal(read(saved_again, tmp_path), SCORES)
     renumbered = pd.concat([NAMED, NAMED]).reset_index()
     assert list(read(renumbered, tmp_path).persons) == list(NAMED.index)
 

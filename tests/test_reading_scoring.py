@@ -48,6 +48,7 @@ def test_options_that_look_like_missing_values():
     assert scores({"q": ["Some", "None", "NA", ""]}, key="Some") == [[1, 0, -1, -1]]
     assert scores({"q": ["Na", "K", "NA"], "r": ["Na", "K", "Cl"]}, key=["Na", "K"]) == [[1, 0, -1], [0, 1, 0]]
     assert scores({"q": ["Na", "K", "Fe", "NA"]}, key="K") == [[0, 1, 0, -1]]
+    assert scores({"q": ["Na", "K", "C", "NA"]}, key="K") == [[0, 1, 0, -1]]
     assert scores({"q": ["None", "1", "2"], "r": ["None", "1", "2"]}, key=["None", 2]) == [[1, 0, 0], [0, 0, 1]]
     assert scores({"q": ["A", "B", "None"]}, key="A") == [[1, 0, -1]]
     assert scores({"q": ["+", "-", ""]}, key="+") == [[1, 0, -1]]
@@ -180,6 +181,8 @@ def test_cuts():
     np.testing.assert_array_equal(mb.read_responses(table, cut=4), table >= 4)
     np.testing.assert_array_equal(mb.read_responses(table, cut=4, reverse="Q*"), table <= 2)
     assert scores({"q": [0, 0.3333, 0.6667, 1], "r": [0.12, 0.5, 0.47, 0.93]}, cut=0.5) == [[0, 0, 1, 1], [0, 1, 0, 1]]
+    assert scores({"q": np.float32([0, 0.3, 0.7, 1])}, cut=0.7) == [[0, 0, 1, 1]]
+    assert scores({"q": [0, 0.25, 0.33, 1]}, cut=1 / 3) == scores({"q": [0, 0.499, 0.5, 1]}, cut=0.5) == [[0, 0, 1, 1]]
     with pytest.raises(mb.DataError, match="highest rating is 5"):
         mb.read_responses(table, cut=6)
 

@@ -12,7 +12,7 @@ import numpy as np
 from mirtbayes.data.errors import DataError, listed
 from mirtbayes.data.responses import Finding
 from mirtbayes.data.table import Column, tally_of
-from mirtbayes.data.tokens import EMPTY, TRUTHS, USUALLY_MISSING, as_list, is_number, token
+from mirtbayes.data.tokens import EMPTY, TRUTHS, USUALLY_MISSING, as_list, is_number, is_word, token
 
 type Key = Mapping[str, frozenset[str]]  # each keyed item's right options
 
@@ -100,17 +100,13 @@ def _sole_wrong_option(columns: Mapping[str, Column], key: Key, codes: Codes) ->
     return others if len(others) == 1 else set()
 
 
-def _is_word(text: str) -> bool:
-    return len(text) > 1 and not is_number(text)
-
-
 def _has_word_options(column: Column, right: frozenset[str], codes: frozenset[str]) -> bool:
     """By the key, or by most wrong answers, as where the key is K among Na, Ca and Fe."""
     ignored = right | codes | (USUALLY_MISSING - {"NONE", "Na"})
     wrong = {text: count for text, count in column.tally.items() if text not in ignored}
-    words = {text: count for text, count in wrong.items() if _is_word(text)}
+    words = {text: count for text, count in wrong.items() if is_word(text)}
     mostly_words = len(words) > 1 and 2 * sum(words.values()) > sum(wrong.values())
-    return mostly_words or any(_is_word(text) and text not in ("TRUE", "FALSE") for text in right)
+    return mostly_words or any(is_word(text) and text not in ("TRUE", "FALSE") for text in right)
 
 
 def _options_that_look_missing(keyed_options: frozenset[str], is_lettered: bool) -> set[str]:

@@ -48,6 +48,10 @@ class BackgroundColumns:
     def names(self) -> list[str]:
         return [variable.name for variable in self.variables]
 
+    @property
+    def names_in_table(self) -> list[str]:
+        return [name for name, given in self.variables if given is None]
+
     def moved_into(self, table: Table) -> tuple[Self, Table]:
         """Values for each row of a long table become its columns, so that they are widened with it."""
         table = table.with_index_as_columns()

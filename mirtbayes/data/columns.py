@@ -1,10 +1,10 @@
 """Naming columns, and finding those that the user means."""
 
-from collections import Counter
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from mirtbayes.data.errors import DataError, listed
@@ -61,24 +61,17 @@ def named(cells: pd.DataFrame) -> pd.DataFrame:
     return cells if all(kept) else cells.loc[:, kept]
 
 
-def named_after_their_questions(cells: pd.DataFrame, chosen: list[str]) -> tuple[pd.DataFrame, list[str]]:
-    """Quiz exports head each question's points by their maximum, such as 1.0, after a column with its answers."""
+def named_after_their_questions(cells: pd.DataFrame, headings: list[str]) -> tuple[pd.DataFrame, list[str]]:
+    """Quiz exports head each question's points by their maximum, such as 1.0, after a column with its answers.
+
+    The names of those questions come back too; none if the table is not laid out so.
+    """
     names = list(cells.columns)
-    places = [place for place, name in enumerate(names) if name in chosen]
-    if len(places) == len(chosen) or any(place == 0 or place - 1 in places for place in places):
-        return cells, chosen
+    places = np.flatnonzero(cells.columns.isin(headings)).tolist()
+    if len(places) == len(headings) or np.diff([-1, *places]).min() == 1:
+        return cells, []
     questions = [names[place - 1] for place in places]
     for place in places:
         names[place] = names[place - 1]
     kept = [place + 1 not in places for place in range(len(names))]
     return cells.set_axis(names, axis=1).loc[:, kept], questions
-
-
-def repeated_names(names: Sequence[str]) -> dict[str, str]:
-    """What to say of each, if it turns out to be used."""
-    return {
-        name: f"The name {name!r} stands above {count} columns. Rename them, or leave them out with drop= (--drop). "
-        f"If each holds the points for the question before it, choose them with items={name!r} (--items)."
-        for name, count in Counter(names).items()
-        if count > 1
-    }

@@ -4,20 +4,20 @@ import bz2
 import gzip
 import io
 import lzma
-import math
 import zipfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-import charset_normalizer
+import chardet
 import pyarrow as pa
 
 from mirtbayes.data.errors import DataError, listed
 from mirtbayes.data.limits import MAX_FILE_BYTES, check_file_size
 
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252", "cp1251"]
+# A table has too little prose to choose among more.
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1251"]
 
 
 def _open_zip(path: Path) -> IO[bytes]:
@@ -40,7 +40,8 @@ COMPRESSIONS: dict[str, Callable[[Path], Any]] = {
 def read_text(path: Path, encoding: str | None = None) -> str:
     """With newlines alone between the lines, and without a byte-order mark or DOS's Ctrl-Z."""
     contents = _unpacked(path)
-    text = io.TextIOWrapper(io.BytesIO(contents), encoding or _recognised(contents, path)).read()
+    encoding = encoding or chardet.detect(contents, max_bytes=MAX_FILE_BYTES, include_encodings=_ENCODINGS)["encoding"]
+    text = io.TextIOWrapper(io.BytesIO(contents), encoding).read()
     if "\0" in text[:4096]:
         raise DataError(f"{path.name} is not text, nor named as a format that mirtbayes reads. Export it as CSV.")
     return text.removeprefix("\ufeff").rstrip("\x1a\n")
@@ -53,12 +54,3 @@ def _unpacked(path: Path) -> bytes:
             contents.write(block)
     check_file_size(f"{path.name}, unpacked,", contents.tell())
     return contents.getvalue()
-
-
-def _recognised(contents: bytes, path: Path) -> str:
-    matches = charset_normalizer.from_bytes(contents, cp_isolation=_ENCODINGS, threshold=math.inf)
-    # They are ranked by how like prose they look, which a table of ticks never does. Valid UTF-8 is no accident.
-    match = max(matches, key=lambda match: match.encoding == "utf_8", default=None)
-    if match is None:
-        raise DataError(f"{path.name} is not text in a usual encoding. Name it with encoding= (--encoding).")
-    return match.encoding

@@ -13,7 +13,7 @@ from mirtbayes.data.limits import MAX_CATEGORIES
 from mirtbayes.data.scales import likely_covariates, off_scale
 from mirtbayes.data.scoring import Scheme, is_right, offered_options, other_answers
 from mirtbayes.data.table import Column
-from mirtbayes.data.tokens import TRUTHS, USUAL_CODE, USUALLY_MISSING, is_number
+from mirtbayes.data.tokens import TRUTHS, USUAL_CODE, USUALLY_MISSING, is_number, is_word
 
 _DROP = "drop= (--drop)"
 _NAME_THE_CODE = "missing= (--missing) if it means not presented or not reached, or omit= (--omit) to score it wrong"
@@ -46,6 +46,7 @@ class Cause(Enum):
         f"it is coded 1/2. If it isn't an item, use {_DROP}; if 2 is right throughout, use key='2' (--key 2), "
         "ordered= (--ordered) or cut=2 (--cut 2); if it numbers sittings, choose one with where= (--where)"
     )
+    UNLIKE_THE_KEY = "the key is none of those. Give the option alone, such as B, with no number or brackets"
     PARTIAL_CREDIT = (
         "these look like partial credit. Keep the scores with ordered= (--ordered), or say which counts as right "
         f"with cut= (--cut); for options give key= (--key); for a code use {_NAME_THE_CODE}"
@@ -89,7 +90,7 @@ def _is_covariate(answers: set[str], strays: set[str]) -> bool:
 def _why_not_scores(answers: set[str], strays: set[str]) -> Cause:
     uncoded = {text for text in answers if not USUAL_CODE.fullmatch(text)}
     scores = [float(text) for text in uncoded if is_number(text)]
-    if len(scores) == len(uncoded) and uncoded - {"0", "1"} and max(scores) <= 3 and min(scores) < 1:
+    if len(scores) == len(uncoded) and uncoded - {"0", "1"} and max(scores) <= 3 and 0 <= min(scores) < 1:
         return Cause.PARTIAL_CREDIT
     if _is_covariate(answers, strays) and not (scores and len(answers) <= 12 and min(scores) <= 2):
         return Cause.COVARIATE
@@ -103,7 +104,7 @@ def _why_not_scores(answers: set[str], strays: set[str]) -> Cause:
 def _keyed_faults(answers: Mapping[str, Answers], key: Key) -> Faults:
     offered = offered_options(answers, key)
     others = other_answers(answers, key)
-    offered |= USUALLY_MISSING - {"Na"}  # any that is still among the answers has been found to be an option
+    offered |= USUALLY_MISSING  # any that is still among the answers has been found to be an option
     faults: Faults = {}
     for item, right in key.items():
         given = set(answers[item].tally)
@@ -114,9 +115,16 @@ def _keyed_faults(answers: Mapping[str, Answers], key: Key) -> Faults:
             strays = set(filter(USUAL_CODE.fullmatch, strays))
         if all(text in TRUTHS for text in right):
             strays -= {"0", "1"}
-        if strays:
+        if _is_unlike_the_options(right, given):
+            faults[item] = Cause.UNLIKE_THE_KEY, given
+        elif strays:
             faults[item] = Cause.COVARIATE if _is_covariate(given, strays) else Cause.NOT_AN_OPTION, strays
     return faults
+
+
+def _is_unlike_the_options(right: frozenset[str], given: set[str]) -> bool:
+    """A key of (B) or 1.B beside A, B and C would score everyone wrong."""
+    return len(given) > 1 and max(map(len, given)) == 1 and all(is_word(TRUTHS.get(text, text)) for text in right)
 
 
 def _scale_faults(answers: Mapping[str, Answers], scheme: Scheme) -> Faults:

@@ -125,7 +125,7 @@ def _without_names(rows: list[list[str]], columns: Sequence[str]) -> list[str]:
     if len(rows) == 1:
         cells = [cell for cell in rows[0] if not _is_heading(cell)]
         return cells if max(map(len, cells)) <= 3 and len(cells) > 1 else _from_string(" ".join(cells))
-    if rows and all(row[:-1] in ([], [f"{number}"], [f"{number}."]) for number, row in enumerate(rows, 1)):
+    if rows and all(" ".join(row[:-1]).rstrip(".)") in ("", str(number)) for number, row in enumerate(rows, 1)):
         return [row[-1] for row in rows]
     raise DataError(
         f"The key's names match none of the columns ({listed(columns, 4)}). Write a line of 'item,key' for each item."

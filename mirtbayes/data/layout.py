@@ -12,7 +12,7 @@ from mirtbayes.data.columns import numbered_items
 from mirtbayes.data.errors import DataError
 from mirtbayes.data.notes import naming
 from mirtbayes.data.table import Table, holds
-from mirtbayes.data.tokens import is_number, label, usual_reading
+from mirtbayes.data.tokens import is_number, is_word, label, usual_reading
 
 _MOST_CELLS_OF_A_REMARK = 3
 
@@ -66,7 +66,7 @@ def _heads_groups(rows: Sequence[Sequence[Any]], width: int) -> bool:
     if len(rows) < 3:
         return False
     groups, names, cells = ([text for text in map(usual_reading, row) if text] for row in rows)
-    are_words = all(len(text) > 1 and not is_number(text) for text in groups + names)
+    are_words = all(is_word(text) for text in groups + names)
     return are_words and len(groups) < len(set(names)) == width and not set(names) & set(cells)
 
 

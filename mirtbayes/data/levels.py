@@ -1,7 +1,6 @@
 """A column of labels, such as countries, as each person's place among its levels."""
 
 import re
-import unicodedata
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
@@ -11,7 +10,7 @@ import pandas as pd
 from mirtbayes.data.notes import naming
 from mirtbayes.data.responses import Finding
 from mirtbayes.data.table import Codebook, distinct_cells
-from mirtbayes.data.tokens import USUALLY_MISSING, is_number, label, token
+from mirtbayes.data.tokens import USUALLY_MISSING, is_number, label, plain_spelling, token
 
 UNKNOWN = "missing"  # the level of those who have no value
 
@@ -55,12 +54,6 @@ def levels_of(name: str, places: np.ndarray, texts: list[str], codebook: Codeboo
         tuple(names),
         naming("spelling", merged, f"In {name}, these are taken as the same"),
     )
-
-
-def plain_spelling(text: str) -> str:
-    """One spelling for a label. 1.0 is 1, but 1.1 and 1.10 may be two classes."""
-    whole_number = re.fullmatch(r"0*(\d+?)([.,]0+)?", text)
-    return whole_number[1] if whole_number else " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def _natural_order(text: str) -> tuple[bool, float, list[str | int]]:

@@ -10,14 +10,14 @@ import pandas as pd
 
 from mirtbayes.data.columns import select
 from mirtbayes.data.errors import DataError, listed
-from mirtbayes.data.levels import plain_spelling, typed_cells
+from mirtbayes.data.levels import typed_cells
 from mirtbayes.data.limits import check_size
 from mirtbayes.data.notes import naming
 from mirtbayes.data.persons import ID_NAME, as_labels, without_row_counters
 from mirtbayes.data.responses import Finding
 from mirtbayes.data.rows import labelled_as_summary
 from mirtbayes.data.table import Table, distinct_cells, holds, repeated_rows
-from mirtbayes.data.tokens import label
+from mirtbayes.data.tokens import label, plain_spelling
 
 _ITEM_NAME = re.compile(r"(item|question)[ _.]?(id|name|no|number)?")
 _RESPONSE_NAME = re.compile(r"response|resp|answer|score|correct|value|rating")

@@ -10,13 +10,13 @@ from mirtbayes.data.background import Background, Term
 from mirtbayes.data.background_reading import numerals
 from mirtbayes.data.booklets import nearest_booklets
 from mirtbayes.data.errors import DataError, listed
-from mirtbayes.data.levels import UNKNOWN, plain_spelling
+from mirtbayes.data.levels import UNKNOWN
 from mirtbayes.data.new_tables import BackgroundCells
 from mirtbayes.data.notes import naming
 from mirtbayes.data.responses import Responses
 from mirtbayes.data.rubric import CovariateRubric, Rubric
 from mirtbayes.data.table import Codebook, distinct_cells
-from mirtbayes.data.tokens import USUALLY_MISSING, label, token
+from mirtbayes.data.tokens import USUALLY_MISSING, label, plain_spelling, token
 
 
 def match_background(

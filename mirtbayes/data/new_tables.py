@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from mirtbayes.data import columns, long_tables, persons, rows
+from mirtbayes.data import columns, long_tables, persons, shaping
 from mirtbayes.data.background import Background
 from mirtbayes.data.background_columns import BackgroundColumns, Variable, cells_of
 from mirtbayes.data.errors import DataError, listed
@@ -60,28 +60,17 @@ class NewTable:
     @classmethod
     def of(cls, table: Table, rubric: Rubric, model: Background | None, given: Mapping[str, Any]) -> Self:
         """`given` has any of the arguments `drop`, `where`, `person`, `long`, `group` and `covariates`."""
-        if table.cells.empty:
-            raise DataError("The table is empty. It needs a row for each person and a column for each item.")
-        layout, n_rows_read = rubric.layout, len(table.cells)
-        table, repeated = _with_names(table, layout.points_headings)
-        names_as_read = table.names
+        layout = rubric.layout
+        table, repeated = _with_points_named(shaping.with_names(table), layout.points_headings).with_each_name_once()
         stated = as_list(given.get("long"))
         long = long_tables.long_columns(table.names, stated or _if_present(layout.long, table) or None)
-        if given.get("long") is None and set(long) & set(rubric.items):
+        if not stated and set(long) & set(rubric.items):
             long = []
         variables = _background_variables(table, model, given.get("group"), given.get("covariates"))
+        person = as_list(given.get("person")) or _if_present(layout.person, table)
         described = BackgroundColumns(covariates=tuple(variables.values()))
-        if long and variables:
-            described, table = described.moved_into(table)
-
-        table, conditions = rows.chosen_by(table, given.get("where") or {})
-        ids = columns.select(table.names, given.get("person"), "person") or _if_present(layout.person, table)
-        if long:
-            carried = [name for name, values in described.variables if values is None]
-            table = long_tables.widen(table, long[0], long[1], long[2], None, carried)
-            ids, n_rows_read = [], len(table.cells)
-        dropped = columns.select(list(dict.fromkeys(table.names + names_as_read)), given.get("drop"), "drop")
-        chosen = [name for name in table.names if name not in {*dropped, *conditions, *ids, *described.names}]
+        shaped = shaping.by_person(table, long, described, {**given, "person": person})
+        table, ids, described, chosen = shaped.table, shaped.ids, shaped.background, shaped.free(shaped.table.names)
         known = columns.by_any_case(list(rubric.items))
         others = [name for name in chosen if name.casefold() not in known]
         found_ids = persons.id_columns(table, others) if others and not long else []
@@ -94,7 +83,7 @@ class NewTable:
             ids = found_ids[:1]
         labels = persons.labels_from(table, ids) if ids else table.cells.index
         background = {
-            name: (cells_of(variable, table, labels, n_rows_read), table.codebook(variable.name))
+            name: (cells_of(variable, table, labels, shaped.n_rows_read), table.codebook(variable.name))
             for name, variable in zip(variables, described.variables)
         }
         return cls(table, items, labels, background)
@@ -111,18 +100,13 @@ class NewTable:
         return self.table.column(name, numbers_levels=False)
 
 
-def _with_names(table: Table, points_headings: Sequence[str]) -> tuple[Table, set[str]]:
-    """With one column for each name, and the names that had several."""
-    cells = columns.named(table.cells)
-    if points_headings and not cells.columns.is_unique:
-        points = [name for heading in points_headings for name in columns.matching(list(cells), heading)]
-        cells, _ = columns.named_after_their_questions(cells, list(dict.fromkeys(points)))
-    again = cells.columns.duplicated()
-    return replace(table, cells=cells.loc[:, ~again] if again.any() else cells), set(cells.columns[again])
+def _with_points_named(table: Table, points_headings: Sequence[str]) -> Table:
+    headings = {name for heading in points_headings for name in columns.matching(table.names, heading)}
+    return replace(table, cells=columns.named_after_their_questions(table.cells, list(headings))[0])
 
 
 def _if_present(names: Sequence[str], table: Table) -> list[str]:
-    return list(names) if set(names) <= set(table.names) else []
+    return list(names) if set(names) <= set(table.with_index_as_columns().names) else []
 
 
 def _background_variables(table: Table, model: Background | None, group: Any, covariates: Any) -> dict[str, Variable]:

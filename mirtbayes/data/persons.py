@@ -1,7 +1,7 @@
 """Which columns label the persons, and the labels as they were typed."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pandas as pd
@@ -24,8 +24,8 @@ def without_row_counters(names: Sequence[str]) -> list[str]:
     return [name for name in names if name.casefold() not in ROW_COUNTERS]
 
 
-def id_columns(table: Table, among: Sequence[str] | None = None) -> list[str]:
-    """Those that identify persons, a saved row number last."""
+def id_columns(table: Table, among: Collection[str]) -> list[str]:
+    """Of the columns named, those that identify persons, a saved row number last."""
     head = table.cells.head(_HEAD)
     cells = head.to_numpy(object)
     # A row that stands twice, ID and all, is no sign that the ID is something else.
@@ -34,7 +34,7 @@ def id_columns(table: Table, among: Sequence[str] | None = None) -> list[str]:
     found = [
         name
         for place, name in enumerate(table.names)
-        if (among is None or name in among)
+        if name in among
         and (_is_named_as_id(name, cells[:, place]) or _differs_on_every_row(once[:, place], is_first=place == 0))
     ]
     return sorted(found, key=lambda name: name.casefold() in ROW_COUNTERS)
@@ -70,7 +70,8 @@ def is_labelled(index: pd.Index) -> bool:
 
 
 def labels_from(table: Table, names: Sequence[str]) -> pd.Index:
-    return _joined([as_labels(table.cells[name]) for name in names])
+    cells = table.with_index_as_columns().cells
+    return _joined([as_labels(cells[name]) for name in names])
 
 
 def _joined(levels: list[pd.Index]) -> pd.Index:

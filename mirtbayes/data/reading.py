@@ -132,13 +132,12 @@ def read_responses(
     """
     arguments = {name: value for name, value in locals().items() if name != "source"}
     codes = Codes.of(missing, omit)
-    described = {"group": group, "covariates": covariates, "categorical": categorical}
-    choices = items, drop, where, long, weights, item_info, key, *described.values()
+    choices = items, drop, where, long, weights, item_info, key, group, covariates, categorical
     uses_everything = all(option is None for option in choices)
     options = FileOptions(sheet, encoding, layout, id_width, uses_everything)
     table = from_file(Path(source), options) if isinstance(source, str | os.PathLike) else from_memory(source)
 
-    found = roles.of_columns(table, items, drop, person, weights, long, where, described)
+    found = roles.of_columns(table, arguments)
     found, row_key = roles.of_rows(found, key_row, codes.missing | codes.omit)
     table = found.table
     if not found.items or table.cells.empty:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mirtbayes.data import columns, long_tables, persons, rows
+from mirtbayes.data import columns, long_tables, persons, rows, shaping
 from mirtbayes.data.background_columns import BackgroundColumns
 from mirtbayes.data.diagnosis import refuse_a_matrix
 from mirtbayes.data.errors import DataError, listed
@@ -17,6 +17,11 @@ from mirtbayes.data.responses import Finding
 from mirtbayes.data.rubric import Layout
 from mirtbayes.data.table import Column, Table
 from mirtbayes.data.tokens import label
+
+_REPEATED_NAME = (
+    "The name {name!r} stands above {count} columns. Rename them, or leave them out with drop= (--drop). "
+    "If each holds the points for the question before it, choose them with items={name!r} (--items)."
+)
 
 
 @dataclass(frozen=True)
@@ -43,61 +48,43 @@ class Roles:
     layout: Layout
 
 
-def of_columns(
-    table: Table, items: Any, drop: Any, person: Any, weights: Any, long: Any, where: Any, background: Mapping[str, Any]
-) -> Roles:
-    """`background` has the arguments `group`, `covariates` and `categorical`."""
-    if table.cells.empty:
-        raise DataError("The table is empty. It needs a row for each person and a column for each item.")
-    cells, n_rows_read = columns.named(table.cells), len(table.cells)
-    headings: list[str] = []
-    if items is not None and not cells.columns.is_unique and not long_tables.long_columns(list(cells), long):
-        headings = columns.select(list(cells), items, "items")
-        cells, items = columns.named_after_their_questions(cells, headings)
-    repeated = columns.repeated_names(list(cells))
-    table = replace(table, cells=cells.loc[:, ~cells.columns.duplicated()])
-    names_as_read = table.names
-    long_roles = long_tables.long_columns(table.names, long)
-    described = BackgroundColumns.among(table.with_index_as_columns().names, **background)
-    if long_roles and described.variables:
-        described, table = described.moved_into(table)
+def of_columns(table: Table, given: Mapping[str, Any]) -> Roles:
+    """`given` has the arguments of `read_responses`."""
+    table, items, points_headings = _with_quiz_points_named(shaping.with_names(table), given["items"], given["long"])
+    table, repeated = table.with_each_name_once()
+    long = long_tables.long_columns(table.names, given["long"])
+    names = table.with_index_as_columns().names
+    described = BackgroundColumns.among(names, given["group"], given["covariates"], given["categorical"])
+    shaped = shaping.by_person(table, long, described, given)
+    table = replace(shaped.table, hint=long_tables.hint(shaped.table.names) or table.hint)
 
-    table, conditions = rows.chosen_by(table, {} if where is None else where)
-    weight = columns.select(table.names, weights, "weights")[0] if isinstance(weights, str) else None
-    named_ids = columns.select(table.names, person, "person")
-    if long_roles:
-        carried = [name for name, given in described.variables if given is None]
-        table = long_tables.widen(table, long_roles[0], long_roles[1], long_roles[2], weight, carried)
-        named_ids, n_rows_read = [], len(table.cells)
-    table = replace(table, hint=long_tables.hint(table.names) or table.hint)
-
-    dropped = columns.select(list(dict.fromkeys(table.names + names_as_read)), drop, "drop")
-    taken = {*conditions, *named_ids, weight, *described.names}
-    chosen = table.names if items is None else columns.select(table.names, items, "items")
-    chosen = [name for name in chosen if name not in taken and name not in dropped]
+    chosen = shaped.free(table.names if items is None else columns.select(table.names, items, "items"))
     check_size(len(table.cells), len(chosen) - 1)  # now, before any column is looked at; one may yet be an ID
-
-    ids = [] if long_roles else [name for name in persons.id_columns(table) if name not in taken]
-    found_ids = [name for name in ids if name not in dropped]
+    ids = [] if long else persons.id_columns(table, set(table.names) - shaped.taken)
+    found_ids = shaped.free(ids)
     # A column that is dropped can still say that a row is the key or a total.
-    labels = _labels(table, named_ids, found_ids) + [
-        persons.labels_from(table, [name]) for name in ids if name in dropped
-    ]
-    for name in named_ids + found_ids:
+    unwanted = [persons.labels_from(table, [name]) for name in ids if name in shaped.dropped]
+    labels = _labels(table, shaped.ids, found_ids) + unwanted
+    for name in shaped.ids + found_ids:
         table = table.noting(Finding("column", name, f"Column {name} identifies persons and is not an item."))
-    chosen = [name for name in chosen if name not in ids]
-    check_size(len(table.cells), len(chosen))
-    item_columns = {name: table.column(name) for name in chosen}
+
+    item_columns = {name: table.column(name) for name in chosen if name not in ids}
+    check_size(len(table.cells), len(item_columns))
     refuse_a_matrix(list(item_columns.values()))
-    problems = [
-        message for name, message in repeated.items() if name in [*chosen, weight, *long_roles, *described.names]
-    ]
-    layout = Layout(
-        person=tuple(name for name in labels[0].names if name in table.names),
-        long=tuple(long_roles),
-        points_headings=tuple(heading for heading in headings if heading not in item_columns),
-    )
-    return Roles(table, item_columns, labels, weight, problems, n_rows_read, described, layout)
+    used = {*item_columns, shaped.weight, *long, *described.names}
+    problems = [_REPEATED_NAME.format(name=name, count=count) for name, count in repeated.items() if name in used]
+    person = tuple(shaped.ids or (name for name in labels[0].names if name in table.names))
+    layout = Layout(person=person, long=tuple(long), points_headings=points_headings)
+    return Roles(table, item_columns, labels, shaped.weight, problems, shaped.n_rows_read, shaped.background, layout)
+
+
+def _with_quiz_points_named(table: Table, items: Any, long: Any) -> tuple[Table, Any, tuple[str, ...]]:
+    """The table, what now stands for `items`, and the headings that gave way to the questions before them."""
+    if table.cells.columns.is_unique or long_tables.long_columns(table.names, long):
+        return table, items, ()
+    headings = columns.select(table.names, items, "items")
+    cells, questions = columns.named_after_their_questions(table.cells, headings)
+    return replace(table, cells=cells), questions or items, tuple(headings if questions else ())
 
 
 def _labels(table: Table, named: list[str], found: list[str]) -> list[pd.Index]:

@@ -27,15 +27,15 @@ def _made_of(words: str, fillers: str) -> str:
 
 
 _KEY_LABEL = _made_of(
-    "keys?|answers?|correct|solutions?|master|antworten|lösung|lösungen|musterlösung|schlüssel"
-    "|clave|corrigé|gabarito|ключ",
+    r"keys?(?:[ _]?\d+|[ _]\w)?|keyed|answers?|correct|solutions?|master|antworten|lösung|lösungen|musterlösung"
+    "|schlüssel|clave|respuestas|corrigé|réponses|gabarito|antwoorden|sleutel|facit|fasit|ключ|答案",
     "the|row|scoring|sheet|test|exam|item|responses?|options?|model|official|right|teacher|instructor"
-    r"|(?:form|version|v)[ _]?\w|0+",
+    r"|ans|bonnes|correctas|richtige|(?:form|version|v)[ _]?\w|0+",
 )
 _SUMMARY_WORDS = (
     "totals?|subtotal|sum|averages?|avg|means?|median|max|maximum|maxima|min|minimum|possible|out of|stdev|std"
     "|deviation|variance|difficulty|facility|p.?value|percent|percentage|%|summe|gesamt|mittelwert|moyenne|promedio"
-    "|mode|highest|lowest|full marks|points|weights?"
+    "|mode|highest|lowest|full marks|points|weights?|punkte|punktzahl|durchschnitt"
 )
 _SUMMARY_LABEL = _made_of(
     _SUMMARY_WORDS,
@@ -46,10 +46,10 @@ _FIRST_ROWS, _LAST_ROWS = 3, 8  # where a row is looked at even if its label say
 
 def chosen_by(table: Table, where: Any) -> tuple[Table, list[str]]:
     """The rows that meet every condition, and the columns that the conditions are on."""
-    if not isinstance(where, Mapping):
+    if not isinstance(where, Mapping | None):
         raise DataError("where takes a mapping of columns to the values to keep, such as {'wave': 1}.")
     used = []
-    for given_name, wanted in where.items():
+    for given_name, wanted in (where or {}).items():
         searched = table.with_index_as_columns()
         used.append(select(searched.names, given_name, "where")[0])
         table = table.keep(np.any([_rows_with(searched, used[-1], value) for value in as_list(wanted) or [None]], 0))

@@ -17,6 +17,7 @@ _COVARIATE_NAME = re.compile(
     r"|girl|boy|female|male|treatment|race|ethnicity|region|language|ses|income|weight"
     r"|total|sum|score|(total|sum|raw)[ _.]?score)"
 )
+ROUNDING = 0.007  # of a third that is typed with two decimals
 _PARTS_OF_A_POINT = (1, 2, 3, 4, 5, 6, 8, 10)
 _WELL_USED = 10  # persons in a category, past which two empty ones beside it are no accident
 
@@ -59,7 +60,7 @@ def _is_bipolar(negative: float, used: Mapping[float, int]) -> bool:
 
 def _is_part_of_a_point(score: float) -> bool:
     """Halves, thirds and the like, as opposed to an imputed mean."""
-    return any(abs(score - round(score * parts) / parts) < 0.007 for parts in _PARTS_OF_A_POINT)
+    return any(abs(score - round(score * parts) / parts) < ROUNDING for parts in _PARTS_OF_A_POINT)
 
 
 def _is_usual_code(score: float) -> bool:

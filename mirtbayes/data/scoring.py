@@ -11,7 +11,7 @@ from mirtbayes.data.errors import DataError
 from mirtbayes.data.notes import naming
 from mirtbayes.data.responses import RIGHT_OR_WRONG, Finding
 from mirtbayes.data.rubric import MISSING, OMITTED, ItemRubric, Others, Scale
-from mirtbayes.data.scales import Span, find_scales, turned_round
+from mirtbayes.data.scales import ROUNDING, Span, find_scales, turned_round
 from mirtbayes.data.tokens import TRUTHS, USUALLY_MISSING, is_number
 
 
@@ -55,7 +55,7 @@ def make_rubrics(answers: Mapping[str, Answers], scheme: Scheme) -> tuple[dict[s
             category_of = {text: len(scale) - 1 - category for text, category in category_of.items()}
             scale = turned_round(scale)
         if item in cuts:
-            category_of = {text: int(scale[category] >= cuts[item]) for text, category in category_of.items()}
+            category_of = {text: int(_reaches(scale[category], cuts[item])) for text, category in category_of.items()}
             scale = RIGHT_OR_WRONG
         category_of = {text: category for text, category in category_of.items() if text not in found.not_answers}
         category_of |= dict.fromkeys(found.not_answers - USUALLY_MISSING, MISSING) | dict.fromkeys(found.omits, OMITTED)
@@ -124,6 +124,12 @@ def other_answers(answers: Mapping[str, Answers], key: Key) -> dict[str, Others]
 def is_right(answer: str, right: frozenset[str]) -> bool:
     """A key of 1 takes TRUE, and a key of TRUE takes 1."""
     return TRUTHS.get(answer, answer) in {TRUTHS.get(option, option) for option in right}
+
+
+def _reaches(score: float, cut: float) -> bool:
+    """Single precision stores 0.7 as a little less, and a third is typed as 0.33."""
+    is_repeating_decimal = cut != round(cut, 6)
+    return score >= cut - (ROUNDING if is_repeating_decimal else 1e-6)
 
 
 def _cuts(scales: Mapping[str, Scale], cut: float | None) -> tuple[dict[str, float], list[Finding]]:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow.dataset
 import pyarrow.parquet
 
 from mirtbayes.data import statistical_files, text_files, workbooks
@@ -104,6 +105,8 @@ def _opening(path: Path) -> Iterator[str]:
         yield suffix
     except (DataError, MemoryError):
         raise
+    except UnicodeError as error:
+        raise DataError(f"{path.name} is in another encoding. Name it with encoding= (--encoding): {error}") from error
     except Exception as error:  # each reader has exceptions of its own for a damaged file
         raise DataError(f"{path.name} can't be read as a {suffix or 'text'} file: {error}") from error
 
@@ -132,8 +135,11 @@ def _read_parquet(path: Path, options: FileOptions) -> Table:
         schema = pyarrow.parquet.ParquetDataset(path).schema
         index = (schema.pandas_metadata or {}).get("index_columns", [])
         check_size(1, sum(name not in index for name in schema.names) - 1)  # one column may be an ID
+    # A folder named school=01 holds text, which Arrow would take for a number.
+    in_folder_names = {folder.name.partition("=")[0]: pyarrow.string() for folder in path.glob("**/*=*/")}
+    partitioning = pyarrow.dataset.partitioning(pyarrow.schema(in_folder_names), flavor="hive")
     # Nullable types, or one gap would round a column of long IDs to floats.
-    return Table.of(pd.read_parquet(path, dtype_backend="numpy_nullable"))
+    return Table.of(pd.read_parquet(path, dtype_backend="numpy_nullable", partitioning=partitioning))
 
 
 def _read_json_lines(path: Path, options: FileOptions) -> Table:
@@ -145,7 +151,7 @@ def _read_json_lines(path: Path, options: FileOptions) -> Table:
 def _record(line: str, number: int) -> dict[str, Any]:
     """The fields of a nested record, such as "responses", become columns."""
     try:
-        fields = json.loads(line).items()
+        fields = json.loads(line, parse_float=str).items()
     except (ValueError, AttributeError) as error:
         raise DataError(f"Line {number} is not a JSON record. Write one on each line.") from error
     record = {}

@@ -11,7 +11,7 @@ import pandas as pd
 
 from mirtbayes.data.errors import DataError
 from mirtbayes.data.responses import Finding
-from mirtbayes.data.tokens import EMPTY, TRUTHS, is_number, label, token
+from mirtbayes.data.tokens import EMPTY, TRUTHS, is_number, label, plain_spelling, token
 
 
 @dataclass(frozen=True)
@@ -42,10 +42,7 @@ class Column:
 
     @cached_property
     def counts(self) -> np.ndarray:
-        places = [*range(len(self.tokens) - 1), -1]
-        if len(places) <= 16:  # several times faster than bincount, which widens every byte
-            return np.array([np.count_nonzero(self.places == place) for place in places])
-        return np.bincount(self.places + 1, minlength=len(places))[np.add(places, 1)]
+        return np.roll(np.bincount(self.places + 1, minlength=len(self.tokens)), -1)
 
     @cached_property
     def tally(self) -> Counter[str]:
@@ -55,13 +52,8 @@ class Column:
         return self.tokens[self.places[row]]
 
     def look_up(self, by_token: np.ndarray) -> np.ndarray:
-        """Each row's entry in an int8 array that has one for each token."""
-        places = self.places
-        if places.dtype != np.int8:
-            return by_token[places]
-        # Indexing would widen every byte first, and take five times as long.
-        by_byte = by_token.take(np.arange(256).astype(np.int8), mode="wrap")
-        return np.frombuffer(places.tobytes().translate(by_byte.tobytes()), np.int8)
+        """Each row's entry in an array that has one for each token."""
+        return by_token.take(self.places)
 
     def keep(self, rows: np.ndarray) -> Self:
         return self if rows.all() else replace(self, places=self.places[rows])
@@ -92,9 +84,15 @@ def holds(cells: pd.Series, text: str) -> np.ndarray:
     return np.array([label(cell) == text for cell in [*distinct, None]])[places]
 
 
+def _spelled_alike(cells: pd.Series) -> np.ndarray:
+    """A number for each row, the same for 1 and 1.0, or for b and B."""
+    places, distinct = distinct_cells(cells)
+    return pd.factorize(pd.Index([plain_spelling(label(cell)) for cell in [*distinct, None]]))[0][places]
+
+
 def repeated_rows(cells: pd.DataFrame, groups: np.ndarray) -> np.ndarray:
-    """Which rows have the same cells as an earlier row of their group."""
-    places = [groups, *(distinct_cells(column)[0] for _, column in cells.items())]
+    """Which rows have the same cells as an earlier row of their group, though another program may have saved them."""
+    places = [groups, *(_spelled_alike(column) for _, column in cells.items())]
     return pd.DataFrame(dict(enumerate(places))).duplicated().to_numpy()
 
 
@@ -136,6 +134,11 @@ class Table:
         if len(given) != n_rows_read:
             raise DataError(f"There are {len(given)} {what} for {len(self.rows)} rows.")
         return given.iloc[self.rows - 1]
+
+    def with_each_name_once(self) -> tuple[Self, dict[str, int]]:
+        """And the number of columns that stood under each repeated name, in case it turns out to be used."""
+        repeated = {name: count for name, count in Counter(self.names).items() if count > 1}
+        return replace(self, cells=self.cells.loc[:, ~self.cells.columns.duplicated()]), repeated
 
     def with_index_as_columns(self) -> Self:
         index = self.cells.index

@@ -39,7 +39,7 @@ def _cells_of_any_length() -> Iterator[None]:
 def read_rows(path: Path) -> list[list[str]]:
     """Of a key or an item table, in which a bar more often joins two right options than parts two cells."""
     lines = read_text(path).split("\n")
-    return list(_reader(lines, _separator(lines, "\t;,|")))
+    return list(_reader(lines, _separator(lines, "\t;,|=:")))
 
 
 @_cells_of_any_length()

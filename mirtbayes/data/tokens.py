@@ -44,6 +44,12 @@ def token(value: Any) -> str:
     return text
 
 
+def plain_spelling(text: str) -> str:
+    """One spelling for a label. 1.0 is 1, but 1.1 and 1.10 may be two classes."""
+    whole_number = re.fullmatch(r"0*(\d+?)([.,]0+)?", text)
+    return whole_number[1] if whole_number else " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
 def usual_reading(value: Any) -> str:
     """The token as it would be read with no option given, for judging a file's layout."""
     text = token(value)
@@ -53,6 +59,11 @@ def usual_reading(value: Any) -> str:
 def is_number(text: str) -> bool:
     """Of a token."""
     return bool(_NUMBER.fullmatch(text.upper()))
+
+
+def is_word(text: str) -> bool:
+    """Of a token, as opposed to a number or an option's letter."""
+    return len(text) > 1 and not is_number(text)
 
 
 def is_collection(value: Any) -> bool:
