@@ -14,11 +14,13 @@ from mirtbayes.families.structure import Testlets
 from mirtbayes.likelihood.lattices import lattice, node_abilities
 from mirtbayes.likelihood.patterns import encode
 from mirtbayes.likelihood.personal_rule import PersonalRule
+from mirtbayes.likelihood.pieces import in_pieces
 from mirtbayes.likelihood.precision import posterior_precision
 from mirtbayes.likelihood.rules import abilities, choose_rule
 from mirtbayes.likelihood.testlet_rule import TestletRule
 
 FORMS = st.sampled_from(["graded", "partial_credit"])
+SHORT_TESTLET, LONG_TESTLET = (0, 2, 3, 5), (0, 1, 2, 4, 5, 6, 7)
 
 
 def patterns_of(table, curves, weights=None):
@@ -45,10 +47,10 @@ def small_case(seed, n_dims):
     return table, slopes, intercepts, guessing
 
 
-def mixed_case(seed, n_dims, form, testlets=()):
-    """Items of two to seven categories, with guessing on the first if it is graded."""
+def mixed_case(seed, n_dims, form, testlets=(), most_categories=7):
+    """Items of two or more categories, with guessing on the first if it is graded."""
     rng = np.random.default_rng(seed)
-    cells = Cells(np.array([2, *rng.integers(2, 8, 7)]))
+    cells = Cells(np.array([2, *rng.integers(2, most_categories + 1, 7)]))
     steps = -np.sort(cells.padded(rng.normal(0, 1.5, cells.n_steps)))
     intercepts = (steps if form == "graded" else steps.cumsum(axis=1))[~np.isnan(steps)]
     members = Testlets.among(range(8), dict(enumerate(testlets)))
@@ -105,16 +107,28 @@ def test_the_two_tier_integral_matches_a_grid_over_every_ability(seed, structure
     check_every_path(table, curves, independent_values(table, curves))
 
 
-@pytest.mark.parametrize("personal", [False, True])
+@given(st.integers(0, 10_000), st.integers(2, 5), FORMS)
+def test_a_long_testlet_in_pieces_matches_a_grid_over_every_ability(seed, most_categories, form):
+    table, curves = mixed_case(seed, 1, form, [LONG_TESTLET], most_categories)
+    patterns = patterns_of(table, curves)
+    rule = choose_rule(curves, patterns, 3)
+    assert in_pieces(curves, patterns, rule.testlets, len(rule.log_weights)).patterns.everyone.cells.shape[1] <= 4
+    np.testing.assert_allclose(rule.integrate(curves, patterns), independent_values(table, curves, 101), atol=5e-4)
+
+
+@pytest.mark.parametrize(
+    ("personal", "testlet", "most_categories"),
+    [(False, SHORT_TESTLET, 7), (True, SHORT_TESTLET, 7), (False, LONG_TESTLET, 3)],
+)
 @pytest.mark.parametrize("form", ["graded", "partial_credit"])
-def test_gradient_matches_differences_of_the_independent_value(personal, form):
-    table, curves = mixed_case(3, 1, form, [(0, 2, 3, 5)])
+def test_gradient_matches_differences_of_the_independent_value(personal, testlet, most_categories, form):
+    table, curves = mixed_case(3, 1, form, [testlet], most_categories)
     weights = np.linspace(0.5, 2, len(table))
     patterns = patterns_of(table, curves, weights)
     rule = personal_rule(8192, curves) if personal else choose_rule(curves, patterns, 3)
     gradient = rule.differentiate(curves, patterns)[1]
     places = {name: np.arange(gradient[name].size) for name in ("slopes", "intercepts")}
-    places |= {"testlet_slopes": [0, 2, 3, 5], "guessing": np.flatnonzero(curves.guessing)}
+    places |= {"testlet_slopes": list(testlet), "guessing": np.flatnonzero(curves.guessing)}
 
     def value(name, place, step):
         moved = getattr(curves, name).copy()

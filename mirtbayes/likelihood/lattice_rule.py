@@ -16,6 +16,7 @@ from mirtbayes.likelihood.lattices import node_abilities
 from mirtbayes.likelihood.moments import NO_SUMMARY
 from mirtbayes.likelihood.node_weights import NodeMoments, NodeWeights
 from mirtbayes.likelihood.patterns import Block, Patterns
+from mirtbayes.likelihood.pieces import in_pieces
 from mirtbayes.likelihood.population_gradient import population_gradient
 from mirtbayes.likelihood.testlet_rule import TestletRule
 
@@ -53,15 +54,17 @@ class LatticeRule:
         else:
             table = _log_table(self._probabilities(curves)[1])
         weights = self.weigh(curves, patterns.background)
+        pieces = in_pieces(curves, patterns, self.testlets, len(self.log_weights))
+        table = pieces.table(table)
 
         def work(block: Block, span: slice) -> tuple[np.ndarray, np.ndarray]:
-            inputs = table, self.testlets.rows, weights.of(span), block
+            inputs = table, pieces.rows, weights.of(span), block
             loglik, peaks = grid_kernels.marginals(*inputs)
             if len(summary):
                 grid_kernels.describe_abilities(*inputs, loglik, peaks, summary[span])
             return loglik, np.zeros(())
 
-        return over_blocks(work, patterns, len(self.log_weights))[0] + weights.constants
+        return over_blocks(work, pieces.patterns, len(self.log_weights))[0] + weights.constants
 
     def differentiate(self, curves: Curves, patterns: Patterns) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         if not isinstance(curves, LinearCurves):
@@ -97,14 +100,16 @@ class LatticeRule:
         population, weights = curves.population, self.weigh(curves, patterns.background)
         means = np.zeros(weights.priors.tilts.shape)
         n_counts = weights.priors.log_weights.size if population else 0
+        pieces = in_pieces(curves, patterns, self.testlets, len(self.log_weights))
+        table = pieces.table(table)
 
         def work(block: Block, span: slice) -> tuple[np.ndarray, np.ndarray]:
-            inputs, by_group = (table, self.testlets.rows, weights.of(span), block), np.zeros(n_counts, np.float32)
+            inputs, by_group = (table, pieces.rows, weights.of(span), block), np.zeros(n_counts, np.float32)
             loglik, peaks = grid_kernels.marginals(*inputs)
             counts = grid_kernels.expected_counts(*inputs, loglik, peaks, by_group, means[span])
-            return loglik, np.concatenate([by_group, reduce(counts)])
+            return loglik, np.concatenate([by_group, reduce(pieces.counts_by_cell(counts))])
 
-        loglik, sums = over_blocks(work, patterns, len(self.log_weights))
+        loglik, sums = over_blocks(work, pieces.patterns, len(self.log_weights))
         if population is None:
             return loglik, sums, {}
         firsts, seconds = self._moments.sums(sums[:n_counts].reshape(len(population.means), -1))
