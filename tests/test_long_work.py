@@ -6,7 +6,7 @@ import os
 import signal
 import sys
 import threading
-from concurrent.futures import BrokenExecutor
+from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -139,8 +139,8 @@ def test_chains_in_several_processes_are_those_of_one(monkeypatch):
     alone = sample().idata["posterior"]["slopes"]
     monkeypatch.setenv("MIRTBAYES_THREADS", "2")
     assert sample().idata["posterior"]["slopes"].equals(alone)
-    monkeypatch.setattr(processes, "_can_fork", lambda: False)
-    assert sample().idata["posterior"]["slopes"].equals(alone)
+    with ThreadPoolExecutor(1) as users_pool:  # where nothing is forked
+        assert users_pool.submit(sample).result().idata["posterior"]["slopes"].equals(alone)
     assert not np.allclose(alone[0], alone[1])
 
 

@@ -11,6 +11,8 @@ from typing import Self
 
 import numpy as np
 
+RATING_CATEGORIES = 4  # from this many, an item is more likely a rating than partial credit
+
 
 @dataclass(frozen=True, eq=False)
 class Cells:

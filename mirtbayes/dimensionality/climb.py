@@ -77,13 +77,13 @@ class Climb:
             if prospects.are_spent(k + 1):
                 self.ending = "two minor"
                 break
-        self._top = self.n_dims
-        self.n_dims -= count_between_groups(self.fits[self._top], self._last_cut(self._top))
+        self.n_dims -= count_between_groups(self.fits[self.n_dims], self._last_cut(self.n_dims))
         return self
 
     def solutions(self) -> list[Factors]:
         """Of rising dimension within groups, each from the highest rung that has so many."""
-        found = (factors_within_groups(self.fits[k], self._last_cut(k)) for k in range(1, self._top + 1))
+        admitted = [1, *(k + 1 for k, test in self.tests.items() if test.retains)]
+        found = (factors_within_groups(self.fits[k], self._last_cut(k)) for k in admitted)
         by_dims = {factors.curves.n_dims: factors for factors in found}
         return [by_dims[k] for k in sorted(by_dims) if k <= self.n_dims]
 

@@ -11,6 +11,7 @@ from typing import Protocol
 import numpy as np
 from scipy import special
 
+from mirtbayes.data.cells import RATING_CATEGORIES
 from mirtbayes.data.errors import DataError
 from mirtbayes.families.builtin import SLOPE_SD
 from mirtbayes.families.curves import Curves, LinearCurves
@@ -147,4 +148,5 @@ def _is_cheaper(personal: PersonalRule, n_nodes: float, curves: LinearCurves, pa
 def _lattice_favour(curves: LinearCurves) -> float:
     if curves.guessing.any():
         return tuning.LATTICE_FAVOUR_WITH_GUESSING
-    return tuning.LATTICE_FAVOUR_WITH_RATINGS if curves.cells.n_categories.mean() >= 4 else tuning.LATTICE_FAVOUR
+    has_ratings = curves.cells.n_categories.mean() >= RATING_CATEGORIES
+    return tuning.LATTICE_FAVOUR_WITH_RATINGS if has_ratings else tuning.LATTICE_FAVOUR

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing.connection import Connection
-from threading import Thread
+from threading import Thread, current_thread, main_thread
 from typing import Any
 
 from mirtbayes.runtime.threads import n_threads, thread_map
@@ -28,8 +28,9 @@ def process_map[T, R](work: Callable[[T], R], tasks: Sequence[T]) -> list[R]:
 
 
 def _can_fork() -> bool:
-    """The system libraries of macOS don't survive a fork, and a worker of the user's own pool may have no children."""
-    return sys.platform == "linux" and not multiprocessing.current_process().daemon
+    """Not on macOS, whose system libraries don't survive it, nor within the user's own pool of threads or processes."""
+    is_in_a_pool = current_thread() is not main_thread() or multiprocessing.current_process().daemon
+    return sys.platform == "linux" and not is_in_a_pool
 
 
 def _start_worker(work: Callable[[Any], Any], workers_end: Connection, parents_end: Connection) -> None:

@@ -3,20 +3,20 @@
 import numpy as np
 
 from mirtbayes.classical.solution import Unrotated
+from mirtbayes.data.cells import RATING_CATEGORIES
 from mirtbayes.dimensionality.scores.added_value import FEWEST_ITEMS
 from mirtbayes.dimensionality.scores.parts import NARROW
 from mirtbayes.dimensionality.testlets.clusters import Cluster
 from mirtbayes.families.curves import LinearCurves
 
 _LEAST_BROAD_LOADING = 0.2
-_RATING_CATEGORIES = 4
 _SCALE_VARIANCE = 2.0  # times a broad ability's
 _WEAKER, _FAR_WEAKER = 0.9, 0.7  # than the usual slope; a narrow cluster is more likely a task, and needs the second
 
 
 def may_be_a_scale(cluster: Cluster, curves: LinearCurves) -> bool:
     """A questionnaire has no tasks, and its scales may be short."""
-    return len(cluster) >= FEWEST_ITEMS and curves.cells.n_categories[list(cluster)].min() >= _RATING_CATEGORIES
+    return len(cluster) >= FEWEST_ITEMS and curves.cells.n_categories[list(cluster)].min() >= RATING_CATEGORIES
 
 
 def stands_apart(cluster: Cluster, curves: LinearCurves) -> bool:
