@@ -2,7 +2,7 @@ import arviz as az
 import numpy as np
 import pytest
 import reference
-from scipy import special
+from scipy import special, stats
 from support import answers
 
 import mirtbayes as mb
@@ -67,6 +67,24 @@ def test_nuts_matches_a_sampler_that_keeps_the_rotation():
     )
     np.testing.assert_allclose(ours.mean(axis=0), theirs.mean(axis=0), atol=0.06)
     np.testing.assert_allclose(ours.std(axis=0), theirs.std(axis=0), rtol=0.12)
+
+
+@pytest.mark.parametrize(("n_persons", "has_short_paths"), [(2000, True), (250, False)])
+def test_nuts_matches_importance_sampling_on_normal_and_skewed_posteriors(n_persons, has_short_paths):
+    table = answers(6, 1, n_persons)
+    fit = mb.fit(table, method="nuts")
+    assert fit.converged, fit
+    assert (fit.idata["sample_stats"]["n_steps"].mean() < 4.5) == has_short_paths
+    draws = np.hstack([fit.idata["posterior"][name].values.reshape(-1, 6) for name in ("slopes", "intercepts")])
+
+    proposal = stats.multivariate_t(draws.mean(axis=0), 1.2 * np.cov(draws.T), df=8, seed=0)
+    x, patterns, (nodes, prior) = proposal.rvs(20_000), table.value_counts(), special.roots_hermitenorm(31)
+    logits = x[:, :6, None] * nodes + x[:, 6:, None]
+    joint = patterns.index.to_frame().to_numpy(float) @ logits - np.logaddexp(0, logits).sum(axis=1, keepdims=True)
+    log_posterior = np.log(np.exp(joint) @ prior) @ patterns.to_numpy() - x**2 @ np.repeat([1 / 18, 1 / 72], 6)
+    weights = special.softmax(log_posterior - proposal.logpdf(x))
+    expected = np.quantile(x, [0.05, 0.5, 0.95], axis=0, weights=weights, method="inverted_cdf")
+    assert np.abs((np.quantile(draws, [0.05, 0.5, 0.95], axis=0) - expected) / draws.std(axis=0)).max() < 0.2
 
 
 def test_laplace_uses_the_true_hessian():

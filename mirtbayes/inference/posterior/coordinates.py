@@ -30,6 +30,7 @@ _STEP = 0.02
 _LEAST_CURVATURE = 0.01
 _LOOSE = 0.15  # the SD of a testlet slope in `MarginalItems`, past which its tails are far from normal
 _STEEPEST_TESTLET_SLOPE = 7.0  # about as far as the default prior lets those tails reach
+_N_PROBES, _NEARLY_NORMAL = 32, 0.6  # the SD of the gradient's departure from a normal's, in its worst direction
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,14 @@ class Posterior:
         if self._marginal is None:
             return False
         return bool(np.linalg.norm(self.basis[self.objective.spans["testlet_slopes"]], axis=1).max() > _LOOSE)
+
+    def is_nearly_normal(self, rng: np.random.Generator) -> bool:
+        """Whether the gradient is close to -z but for a shift, as a standard normal's is."""
+        probes = rng.standard_normal((_N_PROBES, self.size))
+        departures = np.array([found.gradient for found in self.each(self, probes)]) + probes
+        if not np.isfinite(departures).all():
+            return False
+        return bool(np.linalg.norm(departures - departures.mean(axis=0), 2) < _NEARLY_NORMAL * np.sqrt(_N_PROBES))
 
     def _unconstrained_peak(self, mode: Mode) -> np.ndarray:
         """The mode may lie on a prior's bound, which is infinitely far away here. With the Jacobian it can't."""

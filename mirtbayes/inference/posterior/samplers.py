@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextvars import copy_context
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -21,6 +22,9 @@ _ELBO_DRAWS = 64
 _DEEPEST_TREE = 7  # a well-identified model needs 3 or 4; the cap lets an overfitted one end
 # Any one item of a weak testlet may have the large slope. Only long paths get from one such case to the next.
 _SHALLOWEST_TREE_WITH_TESTLETS = 5
+# These paths are exact on a standard normal, and take half the steps near one. Far from one they diverge more often.
+# Steps longer than the cap would jump to the mirror image of a draw, and leave the tails unexplored.
+_NORMAL_PATHS = {"exact_normal_trajectory": True, "max_step_size": 1.2}
 
 
 @dataclass(frozen=True)
@@ -75,10 +79,11 @@ def nuts(posterior: Posterior, settings: SamplerSettings, rng: np.random.Generat
     importlib.import_module("nutpie")  # once, and not in every worker
     posterior.widen_rule(rng)
     seeds = rng.integers(2**31, size=settings.chains).tolist()
+    paths = _NORMAL_PATHS if posterior.is_nearly_normal(rng) else {}
     n_finished = multiprocessing.RawArray("q", settings.chains)
 
     def run(chain: int) -> xr.Dataset:
-        return _chain(posterior, settings, seeds[chain], partial(n_finished.__setitem__, chain))
+        return _chain(posterior, settings, paths, seeds[chain], partial(n_finished.__setitem__, chain))
 
     with part("sampling") as progress:
         progress.follow(lambda: sum(n_finished), settings.chains * (settings.tune + settings.draws), "draws")
@@ -87,7 +92,9 @@ def nuts(posterior: Posterior, settings: SamplerSettings, rng: np.random.Generat
     return Sample(chains["z"].to_numpy(), None, True, chains.drop_dims("coordinate"))
 
 
-def _chain(posterior: Posterior, settings: SamplerSettings, seed: int, count: Callable[[int], None]) -> xr.Dataset:
+def _chain(
+    posterior: Posterior, settings: SamplerSettings, paths: dict[str, Any], seed: int, count: Callable[[int], None]
+) -> xr.Dataset:
     """The draws, as ``z``, and the sampler's statistics. `count` is told how many draws are finished."""
     import nutpie
     from nutpie.compiled_pyfunc import from_pyfunc
@@ -115,6 +122,7 @@ def _chain(posterior: Posterior, settings: SamplerSettings, seed: int, count: Ca
         save_warmup=False,
         progress_bar=False,
         progress_callback=lambda chains: count(chains[0].finished_draws),
+        **paths,
     )
     z = trace["posterior"]["z"].to_numpy()
     if z.shape[:2] != (1, settings.draws) or np.isnan(z).any():
