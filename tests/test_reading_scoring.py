@@ -59,6 +59,18 @@ def test_options_that_look_like_missing_values():
     assert scores({"q": ["Left", "Right", "left"]}, key="Left") == [[1, 0, 1]]
 
 
+def test_a_gap_word_under_few_items_is_named():
+    table = {"q1": ["true", "null", "zero"], "q2": ["list", "set", "NA"], "q3": ["NA", "for", "while"]}
+    key = ["zero", "list", "for"]
+    assert said(mb.read_responses(table, key=key), "code").endswith("--omit): q1 (NULL).")
+    assert not said(mb.read_responses(table, key=key, omit="null"), "code")
+    assert scores(table, key=key, omit="null")[0] == [0, 0, 1]
+
+
+def test_a_key_with_bars_between_the_items():
+    assert scores({"q": ["A", "B"], "r": ["A", "B"], "s": ["A", "C"]}, key="A|B|A") == [[1, 0], [0, 1], [1, 0]]
+
+
 @pytest.mark.parametrize("entry", [["C", "D"], {"c", "d"}, "C|D", "C/D", "c or d", "CD", "C,D"])
 def test_several_right_options(entry, tmp_path):
     table, expected = {"q1": list("ABCD"), "q2": list("ABCD")}, [[0, 0, 1, 1], [1, 0, 0, 0]]

@@ -1,6 +1,8 @@
 """What the options that persons chose say about the key."""
 
+from collections import Counter
 from collections.abc import Mapping
+from itertools import chain
 
 import numpy as np
 
@@ -8,6 +10,7 @@ from mirtbayes.data.answers import Answers, Key
 from mirtbayes.data.notes import naming
 from mirtbayes.data.responses import MISSING, Finding
 from mirtbayes.data.scoring import is_right
+from mirtbayes.data.tokens import USUALLY_MISSING, is_word
 
 _ENOUGH_PERSONS = 50_000
 
@@ -20,6 +23,19 @@ def keys_nobody_chose(answers: Mapping[str, Answers], key: Key) -> list[Finding]
         if answers[item].tally and not any(is_right(text, frozenset([option])) for text in answers[item].tally)
     ]
     return naming("code", unchosen, "The key names options that no cell holds", 20)
+
+
+def gaps_that_may_be_options(answers: Mapping[str, Answers], key: Key, named: frozenset[str]) -> list[Finding]:
+    """A program writes its word for a gap under most items, but an option such as null belongs to a few."""
+    gaps = {item: answers[item].not_answers & answers[item].column.tally.keys() & USUALLY_MISSING for item in key}
+    n_items_with = Counter(chain.from_iterable(gaps.values()))
+    doubtful = [
+        f"{item} ({word})"
+        for item, words in gaps.items()
+        for word in sorted(words - named)
+        if answers[item].has_word_options and is_word(word) and 2 * n_items_with[word] < len(key)
+    ]
+    return naming("code", doubtful, "Read as missing, but perhaps a wrong option (if so, name it with --omit)")
 
 
 def likely_miskeyed(answers: Mapping[str, Answers], key: Key, values: np.ndarray) -> list[Finding]:

@@ -83,7 +83,9 @@ def _from_string(text: str) -> list[str]:
     parts = re.split(r"\s*[,;]\s*" if "," in text else r"[;\s]+", text.strip())
     if len(parts) > 1 and ("," in text or max(len(option) for part in parts for option in part.split("|")) <= 2):
         return parts
-    return re.findall(r".(?:\|.)*", "".join(parts))
+    entries = re.findall(r".(?:\|.)*", "".join(parts))
+    options = entries[0].split("|") if len(entries) == 1 else []
+    return options if len(set(options)) < len(options) else entries  # A|B|A can't be one item's alternatives
 
 
 def _is_heading(cell: str) -> bool:
