@@ -72,17 +72,21 @@ def test_nuts_matches_a_sampler_that_keeps_the_rotation():
 @pytest.mark.parametrize(("n_persons", "has_short_paths"), [(2000, True), (250, False)])
 def test_nuts_matches_importance_sampling_on_normal_and_skewed_posteriors(n_persons, has_short_paths):
     table = answers(6, 1, n_persons)
-    fit = mb.fit(table, method="nuts")
+    fit = mb.fit(table, method="nuts", draws=2500)
     assert fit.converged, fit
     assert (fit.idata["sample_stats"]["n_steps"].mean() < 4.5) == has_short_paths
     draws = np.hstack([fit.idata["posterior"][name].values.reshape(-1, 6) for name in ("slopes", "intercepts")])
 
-    proposal = stats.multivariate_t(draws.mean(axis=0), 1.2 * np.cov(draws.T), df=8, seed=0)
-    x, patterns, (nodes, prior) = proposal.rvs(20_000), table.value_counts(), special.roots_hermitenorm(31)
-    logits = x[:, :6, None] * nodes + x[:, 6:, None]
-    joint = patterns.index.to_frame().to_numpy(float) @ logits - np.logaddexp(0, logits).sum(axis=1, keepdims=True)
-    log_posterior = np.log(np.exp(joint) @ prior) @ patterns.to_numpy() - x**2 @ np.repeat([1 / 18, 1 / 72], 6)
-    weights = special.softmax(log_posterior - proposal.logpdf(x))
+    patterns, (nodes, prior) = table.value_counts(), special.roots_hermitenorm(41)
+
+    def log_posterior(x):
+        logits = x[:, :6, None] * nodes + x[:, 6:, None]
+        joint = patterns.index.to_frame().to_numpy(float) @ logits - np.logaddexp(0, logits).sum(axis=1, keepdims=True)
+        return np.log(np.exp(joint) @ prior) @ patterns.to_numpy() - x**2 @ np.repeat([1 / 18, 1 / 72], 6)
+
+    proposal = stats.multivariate_t(draws.mean(axis=0), np.cov(draws.T), df=4, seed=0)
+    x = proposal.rvs(150_000)
+    weights = special.softmax(np.concatenate([log_posterior(part) for part in np.split(x, 150)]) - proposal.logpdf(x))
     expected = np.quantile(x, [0.05, 0.5, 0.95], axis=0, weights=weights, method="inverted_cdf")
     assert np.abs((np.quantile(draws, [0.05, 0.5, 0.95], axis=0) - expected) / draws.std(axis=0)).max() < 0.2
 
