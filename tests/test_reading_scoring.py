@@ -67,6 +67,14 @@ def test_a_gap_word_under_few_items_is_named():
     assert scores(table, key=key, omit="null")[0] == [0, 0, 1]
 
 
+def test_full_width_answers_and_near_misses():
+    assert scores({"q": ["Ａ", "ｂ", "a"], "r": ["１０²", "102", "１０２"]}, key=["A", 102]) == [[1, 0, 1], [0, 1, 1]]
+    table = {"q": ["New York", "new york.", "Boston"]}
+    assert scores(table, key=["New York"]) == [[1, 0, 0]]
+    assert said(mb.read_responses(table, key=["New York"]), "code").endswith("q (NEW YORK.).")
+    assert not said(mb.read_responses(table, key=[["New York", "New York."]]), "code")
+
+
 def test_a_key_with_bars_between_the_items():
     assert scores({"q": ["A", "B"], "r": ["A", "B"], "s": ["A", "C"]}, key="A|B|A") == [[1, 0], [0, 1], [1, 0]]
 

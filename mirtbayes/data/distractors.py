@@ -38,6 +38,22 @@ def gaps_that_may_be_options(answers: Mapping[str, Answers], key: Key, named: fr
     return naming("code", doubtful, "Read as missing, but perhaps a wrong option (if so, name it with --omit)")
 
 
+def near_misses(answers: Mapping[str, Answers], key: Key) -> list[Finding]:
+    """They are scored wrong, since punctuation may be what the item asks about."""
+    near = []
+    for item, right in key.items():
+        wanted = {_without_punctuation(option) for option in right if is_word(option)} - {""}
+        near += [
+            f"{item} ({text})" for text in answers[item].tally.keys() - right if _without_punctuation(text) in wanted
+        ]
+    message = "Scored wrong, but like the key except for punctuation or spaces (if right, add them to the key)"
+    return naming("code", sorted(near), message)
+
+
+def _without_punctuation(text: str) -> str:
+    return "".join(filter(str.isalnum, text))
+
+
 def likely_miskeyed(answers: Mapping[str, Answers], key: Key, values: np.ndarray) -> list[Finding]:
     """Items on which those who do well elsewhere clearly prefer another option. `values` is [item, person]."""
     sample = slice(None, None, 1 + values.shape[1] // _ENOUGH_PERSONS)

@@ -162,6 +162,7 @@ def read_responses(
     if scheme.key:
         findings += distractors.keys_nobody_chose(answers, scheme.key)
         findings += distractors.gaps_that_may_be_options(answers, scheme.key, codes.missing | codes.omit)
+        findings += distractors.near_misses(answers, scheme.key)
         findings += distractors.likely_miskeyed(answers, scheme.key, by_item)
     if item_info is not None:
         unlisted = [item for item in answers if item not in item_table.items]

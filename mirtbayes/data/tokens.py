@@ -19,6 +19,8 @@ TRUTHS = dict.fromkeys(("TRUE", "WAHR", "VRAI", "VERDADERO", "CORRECT", "RIGHT")
     ("FALSE", "FALSCH", "FAUX", "FALSO", "INCORRECT", "WRONG"), "0"
 )
 USUAL_CODE = re.compile(r"[789]|9+[6-9]|-1|-9+")
+# Full-width characters, as East Asian keyboards type them. Unicode's NFKC would also make 10² into 102.
+_AS_ASCII = {code + 0xFEE0: chr(code) for code in range(ord("!"), ord("~") + 1)} | {ord("\N{MINUS SIGN}"): "-"}
 _NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(E[+-][0-9]{1,2})?")
 
 
@@ -36,7 +38,7 @@ def label(value: Any) -> str:
 def token(value: Any) -> str:
     """One spelling for an answer or a code: b is B, and 1.0 and 01 are 1."""
     typed = label(value)
-    text = typed.upper().replace("\N{MINUS SIGN}", "-")
+    text = typed.upper().translate(_AS_ASCII)
     if typed == "Na":
         return typed  # sodium, as opposed to R's missing value
     if _NUMBER.fullmatch(text):
