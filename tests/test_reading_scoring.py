@@ -70,6 +70,7 @@ def test_a_gap_word_under_few_items_is_named():
 def test_full_width_answers_and_near_misses():
     assert scores({"q": ["Ａ", "ｂ", "a"], "r": ["１０²", "102", "１０２"]}, key=["A", 102]) == [[1, 0, 1], [0, 1, 1]]
     table = {"q": ["New York", "new york.", "Boston"]}
+    assert scores({"id": ["Answer\xa0key", "ann", "bo"], "q": ["New York", "New\xa0York", "Boston"]}) == [[1, 0]]
     assert scores(table, key=["New York"]) == [[1, 0, 0]]
     assert said(mb.read_responses(table, key=["New York"]), "code").endswith("q (NEW YORK.).")
     assert not said(mb.read_responses(table, key=[["New York", "New York."]]), "code")

@@ -22,7 +22,7 @@ from mirtbayes.data.tokens import USUALLY_MISSING, as_list, is_number, label, to
 
 def _made_of(words: str, fillers: str) -> str:
     """A pattern for labels with one of the words, and nothing but such words and fillers."""
-    between = r"[\s_.:*#()\[\]<>/=-]*"
+    between = r"[\s\xa0_.:*#()\[\]<>/=-]*"
     return f"{between}(?:(?:{fillers}){between})*(?:{words})(?:{between}(?:{words}|{fillers}))*{between}"
 
 

@@ -20,7 +20,8 @@ TRUTHS = dict.fromkeys(("TRUE", "WAHR", "VRAI", "VERDADERO", "CORRECT", "RIGHT")
 )
 USUAL_CODE = re.compile(r"[789]|9+[6-9]|-1|-9+")
 # Full-width characters, as East Asian keyboards type them. Unicode's NFKC would also make 10² into 102.
-_AS_ASCII = {code + 0xFEE0: chr(code) for code in range(ord("!"), ord("~") + 1)} | {ord("\N{MINUS SIGN}"): "-"}
+_AS_ASCII = {code + 0xFEE0: chr(code) for code in range(ord("!"), ord("~") + 1)}
+_AS_ASCII |= {ord("\N{MINUS SIGN}"): "-", ord("\N{NO-BREAK SPACE}"): " "}
 _NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(E[+-][0-9]{1,2})?")
 
 
