@@ -17,7 +17,7 @@ from mirtbayes.data.errors import DataError, listed
 from mirtbayes.data.limits import MAX_FILE_BYTES, check_file_size
 
 # A table has too little prose to choose among more.
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1251"]
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1251"]
 
 
 def _open_zip(path: Path) -> IO[bytes]:

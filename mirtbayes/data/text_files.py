@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -73,7 +74,7 @@ def read_table(path: Path, options: FileOptions) -> Table:
 def _head(text: str) -> list[str]:
     """Enough lines to judge the layout by: fewer where they are very long."""
     n_lines = min(200, max(8, text.count("\n", 0, 2**19) + 1))
-    return text.split("\n", n_lines)[:n_lines]
+    return [line[0] for line in islice(re.finditer(r"(?m)^.*", text), n_lines)]  # split would copy all the rest
 
 
 def _reader(lines: Iterable[str], separator: str) -> Any:
