@@ -110,12 +110,13 @@ def with_posterior(fit: Fit, method: str, seed: int, settings: SamplerSettings) 
 def _sampling_problems(draws: xr.Dataset, statistics: xr.Dataset, n_dims: int) -> list[str]:
     import arviz_stats
 
-    def worst(found: xr.Dataset, pick: np.ufunc) -> float:
-        varying = [found[name].values[draws[name].std(("chain", "draw")).values > _STILL] for name in draws]
-        return float(pick.reduce(np.concatenate(varying)))
-
-    if not any((draws[name].std(("chain", "draw")) > _STILL).any() for name in draws):
+    varies = {name: draws[name].std(("chain", "draw")).values > _STILL for name in draws}
+    if not any(np.any(each) for each in varies.values()):
         return ["The sampler never moved. Give it more tuning draws."]
+
+    def worst(found: xr.Dataset, pick: np.ufunc) -> float:
+        return float(pick.reduce(np.concatenate([found[name].values[varies[name]] for name in draws])))
+
     problems = []
     with np.errstate(invalid="ignore", divide="ignore"):
         if draws.sizes["chain"] > 1 and not (rhat := worst(arviz_stats.rhat(draws), np.maximum)) <= 1.01:

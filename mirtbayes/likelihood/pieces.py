@@ -53,10 +53,8 @@ def in_pieces(curves: Curves, patterns: Patterns, testlets: TestletRule, n_nodes
 
 
 def _cut(curves: Curves, patterns: Patterns, testlets: TestletRule) -> Pieces:
-    testlet_of_item, length = (
-        curves.structure.testlets.of_item,
-        int(math.log(_MOST_WAYS, curves.cells.n_categories.max())),
-    )
+    testlet_of_item = curves.structure.testlets.of_item
+    length = int(math.log(_MOST_WAYS, curves.cells.n_categories.max()))
     place_in_testlet = pd.Series(testlet_of_item).groupby(testlet_of_item).cumcount().to_numpy()
     fragments, piece_cells = _pieces_of(patterns.everyone.cells, place_in_testlet[curves.cells.item_of_cell], length)
 
